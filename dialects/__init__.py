@@ -1,0 +1,1 @@
+"""Types, ops, verifiers, and what each op computes."""

@@ -1,0 +1,1 @@
+"""Analyses, and rewrites that stay within one level."""
