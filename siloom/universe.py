@@ -1,3 +1,7 @@
+"""The `xdsl.universe` entry point, through which stock `xdsl-opt` finds siloom."""
+
 from xdsl.universe import Universe
 
-UNIVERSE = Universe()
+from siloom.registry import DIALECTS, PASSES, TARGETS, factories
+
+UNIVERSE = Universe(all_dialects=factories(DIALECTS), all_passes=factories(PASSES), all_targets=factories(TARGETS))

@@ -1,0 +1,43 @@
+"""Every dialect, pass and output target of siloom, by name.
+
+An entry is `"module:Object"` and is imported on first use, so that naming them all costs nothing at start-up.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+from xdsl.context import Context
+
+DIALECTS = {
+    "onnx": "siloom.dialects.onnx:ONNX",
+}
+
+PASSES: dict[str, str] = {
+    # onnx
+    # place
+    # qint
+    # flow
+    # dp
+    # hardware
+}
+
+TARGETS: dict[str, str] = {
+    # xDSL `Target` classes, for `siloom-opt -t NAME`
+}
+
+
+def factories(table: Mapping[str, str]) -> dict[str, Callable[[], Any]]:
+    """A table in the form that xDSL takes: for each name, a function that imports the object."""
+    return {name: partial(resolve_name, path) for name, path in table.items()}
+
+
+def context() -> Context:
+    """An xDSL context that knows siloom's dialects, xDSL's own, and those of any other installed package."""
+    from xdsl.universe import Universe
+
+    ctx = Context()
+    for name, factory in (Universe.get_multiverse().all_dialects | factories(DIALECTS)).items():
+        ctx.register_dialect(name, factory)
+    return ctx
