@@ -1,0 +1,1 @@
+"""The dp dialect: the arithmetic inside a kernel, as a netlist."""

@@ -1,0 +1,199 @@
+"""FPGAs as data: how much fabric one has, the shapes of its blocks, and how fast they are.
+
+A device is a TOML file. The built-in ones lie in `devices/` beside this module, and a user's own is read the same way.
+"""
+
+import math
+import tomllib
+from dataclasses import dataclass, fields
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from siloom.support.errors import CompileError
+from siloom.support.resources import Resources
+
+DEFAULT_DEVICE = "xc7z020"
+
+
+@dataclass(frozen=True)
+class Delays:
+    """Nanoseconds. Each figure but `carry_bit` includes a typical route to the cell's inputs."""
+
+    lut: float
+    carry: float
+    """Into a carry chain and out again, the LUT in front of it included."""
+    carry_bit: float
+    """Along a carry chain, for each bit."""
+    dsp: float
+    """Through a multiplier block that uses none of its registers."""
+    bram: float
+    """From the clock to a block RAM's data."""
+    register: float
+    """What every stage loses to clock-to-output, set-up and skew."""
+
+
+@dataclass(frozen=True)
+class Multiplier:
+    """A DSP block multiplies signed words of `wide` and `narrow` bits, and can add the product to `accumulator` bits."""
+
+    wide: int
+    narrow: int
+    accumulator: int
+
+
+@dataclass(frozen=True)
+class MemoryShape:
+    """One way to configure a memory cell, and its cost: in block RAMs for a block RAM, in LUTs for a LUT RAM."""
+
+    depth: int
+    width: int
+    cost: float
+
+    def tiles(self, depth: int, width: int) -> int:
+        """How many of these hold `depth` words of `width` bits."""
+        return -(-depth // self.depth) * -(-width // self.width)
+
+
+@dataclass(frozen=True)
+class Device:
+    """`family` names the architecture for synthesis scripts (xc7, xcup, ecp5, ice40), and `part` the chip."""
+
+    name: str
+    family: str
+    part: str
+    lut_inputs: int
+    shift_register: int
+    """How many stages of a shift register fit in one LUT; 0 if LUTs cannot shift."""
+    resources: Resources
+    delays: Delays
+    dsp: Multiplier | None
+    bram: tuple[MemoryShape, ...]
+    lutram: tuple[MemoryShape, ...]
+
+
+def device_names() -> list[str]:
+    """The built-in devices."""
+    entries = (files("siloom.support") / "devices").iterdir()
+    return sorted(entry.name.removesuffix(".toml") for entry in entries if entry.name.endswith(".toml"))
+
+
+def load_device(name_or_path: "str | Path | Device" = DEFAULT_DEVICE) -> Device:
+    """A built-in device by its name, or a user's from a TOML file."""
+    if isinstance(name_or_path, Device):
+        return name_or_path
+    if isinstance(name_or_path, str) and name_or_path.lower() in device_names():
+        return _built_in(name_or_path.lower())
+    path = Path(name_or_path)
+    if not path.is_file():
+        raise CompileError(
+            f"there is no device {str(name_or_path)!r}",
+            remedy=f"Name one of {', '.join(device_names())}, or a TOML file as described in docs/devices.md.",
+        )
+    try:
+        return _parse(path.read_text(encoding="utf-8"), path.stem)
+    except (OSError, ValueError) as error:
+        raise CompileError(
+            f"the device file {str(path)!r} is not usable: {error}", remedy="docs/devices.md describes every key."
+        ) from None
+
+
+@cache
+def _built_in(name: str) -> Device:
+    return _parse(_built_in_text(name), name)
+
+
+def _built_in_text(name: str) -> str:
+    return (files("siloom.support") / "devices" / f"{name}.toml").read_text(encoding="utf-8")
+
+
+class _Table:
+    """A TOML table whose readers say which key is wrong, and how."""
+
+    def __init__(self, entries: object, path: str, known: list[str]) -> None:
+        if not isinstance(entries, dict):
+            raise ValueError(f"{path} must be a table")
+        self.entries: dict[str, Any] = entries
+        self.prefix = f"{path}." if path else ""
+        if unknown := [key for key in self.entries if key not in known]:
+            raise ValueError(f"{self.prefix}{unknown[0]} is not a key; the keys here are {', '.join(known)}")
+
+    def get(self, key: str) -> Any:
+        if key not in self.entries:
+            raise ValueError(f"{self.prefix}{key} is missing")
+        return self.entries[key]
+
+    def text(self, key: str, default: str) -> str:
+        value = self.entries.get(key, default)
+        if not isinstance(value, str) or not value.isprintable():
+            raise ValueError(f"{self.prefix}{key} must be one line of text")
+        return value
+
+    def whole(self, key: str, least: int, most: int = 10**9) -> int:
+        value = self.get(key)
+        if type(value) is not int or not least <= value <= most:
+            raise ValueError(f"{self.prefix}{key} must be a whole number from {least} to {most:,}, not {value!r}")
+        return value
+
+    def positive(self, key: str) -> float:
+        value = self.get(key)
+        if type(value) not in (int, float) or not 0 < value < math.inf:
+            raise ValueError(f"{self.prefix}{key} must be a number above zero, not {value!r}")
+        return float(value)
+
+    def table(self, key: str, record: type) -> "_Table":
+        return _Table(self.get(key), self.prefix + key, _keys(record))
+
+    def shapes(self, key: str) -> tuple[MemoryShape, ...]:
+        rows = self.entries.get(key, [])
+        if not isinstance(rows, list):
+            raise ValueError(f"{key} must be a list of tables")
+        tables = [_Table(row, f"{key}[{index}]", _keys(MemoryShape)) for index, row in enumerate(rows)]
+        return tuple(MemoryShape(row.whole("depth", 1), row.whole("width", 1), row.positive("cost")) for row in tables)
+
+
+def _keys(record: type) -> list[str]:
+    return [field.name for field in fields(record)]
+
+
+def _with_base(entries: dict[str, Any]) -> dict[str, Any]:
+    """Fill in what a file leaves out from the built-in device that it names as its `base`."""
+    if (base := entries.pop("base", None)) is None:
+        return entries
+    if base not in device_names():
+        raise ValueError(f"base must be one of {', '.join(device_names())}, not {base!r}")
+    merged = tomllib.loads(_built_in_text(base))
+    del merged["part"]
+    for key, value in entries.items():
+        inherited = merged.get(key)
+        merged[key] = inherited | value if isinstance(inherited, dict) and isinstance(value, dict) else value
+    return merged
+
+
+def _parse(text: str, default_name: str) -> Device:
+    top = _Table(_with_base(tomllib.loads(text)), "", ["base", *_keys(Device)])
+    amounts, delays = top.table("resources", Resources), top.table("delays", Delays)
+    resources = Resources(
+        amounts.whole("lut", 1), amounts.whole("ff", 1), amounts.whole("dsp", 0), amounts.whole("bram", 0)
+    )
+    multiplier = None
+    if resources.dsp:
+        dsp = top.table("dsp", Multiplier)
+        narrow = dsp.whole("narrow", 4, 64)
+        multiplier = Multiplier(dsp.whole("wide", narrow, 64), narrow, dsp.whole("accumulator", 0, 128))
+    if resources.bram and not top.shapes("bram"):
+        raise ValueError("bram must list a shape, since resources.bram is not zero")
+    name = top.text("name", default_name)
+    return Device(
+        name=name,
+        family=top.text("family", "generic"),
+        part=top.text("part", name),
+        lut_inputs=top.whole("lut_inputs", 4, 6),
+        shift_register=top.whole("shift_register", 0) if "shift_register" in top.entries else 0,
+        resources=resources,
+        delays=Delays(*(delays.positive(key) for key in _keys(Delays))),
+        dsp=multiplier,
+        bram=top.shapes("bram") if resources.bram else (),
+        lutram=top.shapes("lutram"),
+    )
