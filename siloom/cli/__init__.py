@@ -1,0 +1,53 @@
+"""The `siloom` command.
+
+Each subcommand is the module of its name in this package, with `add_arguments(parser)` and `run(arguments)`.
+Only the chosen one is imported, so `--help` is quick and optional dependencies stay optional.
+"""
+
+import argparse
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from siloom.support.errors import CompileError
+
+COMMANDS = {
+    "compile": "compile a model to SystemVerilog",
+    "run": "run samples through a build, in software or in simulated RTL",
+    "verify": "check a build's RTL against its software model, and that against the source model",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one subcommand and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        arguments = _parser(words[0] if words else None).parse_args(words)
+        arguments.run(arguments)
+    except CompileError as error:
+        print(f"siloom: error: {error}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("siloom: error: out of memory\nUse a larger --cycles, or fewer samples.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("siloom: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    return 0
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="siloom", description="Compile trained neural networks to SystemVerilog.")
+    parser.add_argument("--version", action="version", version=f"siloom {version('siloom')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name == chosen:
+            command = importlib.import_module(f"{__name__}.{name}")
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run)
+    return parser

@@ -1,0 +1,157 @@
+"""How tensors cross the edge of the hardware: values to integer codes, and codes to beats.
+
+This is the executable form of a port's entry in the manifest.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Array = NDArray[Any]
+
+
+def _by_magnitude(rounding: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    return lambda x: np.sign(x) * rounding(np.abs(x))
+
+
+def _half_ceil(x: Array) -> Array:
+    # Not floor(x + 0.5): that sum itself rounds, and takes the float just below a half upwards.
+    below = np.floor(x)
+    return np.asarray(below + (x - below >= 0.5))
+
+
+def _half_floor(x: Array) -> Array:
+    return -_half_ceil(-x)
+
+
+ROUNDINGS: Mapping[str, Callable[[Array], Array]] = {
+    "half_even": np.rint,
+    "half_ceil": _half_ceil,
+    "half_floor": _half_floor,
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "down": np.trunc,
+    "up": _by_magnitude(np.ceil),
+    "half_up": _by_magnitude(_half_ceil),
+    "half_down": _by_magnitude(_half_floor),
+}
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """An input or output of a model. `shape` is that of one sample, with its batch axis of 1."""
+
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @classmethod
+    def from_json(cls, entry: Mapping[str, Any]) -> Self:
+        return cls(entry["tensor"], tuple(entry["shape"]), np.dtype(entry["dtype"]))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"tensor": self.name, "shape": list(self.shape), "dtype": self.dtype.name}
+
+    @property
+    def sample_shape(self) -> tuple[int, ...]:
+        """One sample's shape in a data file, where the samples take the place of the batch axis."""
+        return self.shape[1:] if self.shape[:1] == (1,) else self.shape
+
+
+@dataclass(frozen=True, eq=False)
+class Port:
+    """One AXI4-Stream. Its methods take and give arrays of shape `(samples, *tensor.shape)`."""
+
+    tensor: Tensor
+    name: str
+    axes: tuple[int, ...]
+    lanes: int
+    bits: int
+    min: int
+    max: int
+    scale: Array
+    offset: Array
+    zero_point: Array
+    rounding: str
+
+    @classmethod
+    def from_json(cls, entry: Mapping[str, Any]) -> Self:
+        return cls(
+            Tensor.from_json({"dtype": "float32", **entry}),
+            entry["port"],
+            tuple(entry["axes"]),
+            lanes=entry["lanes"],
+            bits=entry["bits"],
+            min=entry["min"],
+            max=entry["max"],
+            scale=np.asarray(entry["scale"], np.float64),
+            offset=np.asarray(entry["offset"], np.float64),
+            zero_point=np.asarray(entry["zero_point"], np.float64),
+            rounding=entry.get("rounding", "half_even"),
+        )
+
+    @property
+    def beats(self) -> int:
+        """Beats in one sample."""
+        return -(-math.prod(self.tensor.shape) // self.lanes)
+
+    @property
+    def width(self) -> int:
+        """Bits of `tdata`, which is padded to whole bytes."""
+        return -(-self.bits * self.lanes // 8) * 8
+
+    @property
+    def code_dtype(self) -> np.dtype[Any]:
+        """int64, or Python's own integers for codes that it cannot hold."""
+        return np.dtype(np.int64 if self.min >= -(2**63) and self.max < 2**63 else object)
+
+    @property
+    def _codes_are_values(self) -> bool:
+        return bool(np.all(self.scale == 1) and not self.offset.any() and not self.zero_point.any())
+
+    def encode(self, values: Array) -> Array:
+        """The codes that a sender puts on the port for these values. Values out of range saturate."""
+        if values.dtype.kind in "iub" and self._codes_are_values:
+            codes = values.astype(object if values.dtype == np.uint64 else np.int64)
+        else:
+            steps = (values.astype(np.float64) - self.offset) / self.scale
+            with np.errstate(invalid="ignore"):
+                codes = np.clip(ROUNDINGS[self.rounding](steps) + self.zero_point, float(self.min), float(self.max))
+            if self.bits <= 53:
+                return np.asarray(codes, np.int64)
+            # As floats, such wide limits are rounded, so clip once more as integers.
+            codes = np.frompyfunc(int, 1, 1)(codes)
+        if self.code_dtype == object:
+            codes = codes.astype(object)
+        return np.asarray(np.clip(codes, self.min, self.max), self.code_dtype)
+
+    def decode(self, codes: Array) -> Array:
+        """The values that these codes stand for: float64, or the tensor's own type if that is an integer."""
+        integral = self.tensor.dtype.kind in "iub"
+        if integral and self._codes_are_values:
+            return codes.astype(self.tensor.dtype)
+        values: Array = (codes.astype(np.float64) - self.zero_point) * self.scale + self.offset
+        return np.rint(values).astype(self.tensor.dtype) if integral else values
+
+    def pack(self, codes: Array) -> list[int]:
+        """The `tdata` of each beat, sample after sample."""
+        mask = (1 << self.bits) - 1
+        words = []
+        for sample in codes.reshape(-1, *self.tensor.shape):
+            flat = np.asarray(sample).transpose(self.axes).ravel().tolist()
+            for start in range(0, len(flat), self.lanes):
+                beat = flat[start : start + self.lanes]
+                words.append(sum((int(code) & mask) << lane * self.bits for lane, code in enumerate(beat)))
+        return words
+
+    def unpack(self, words: Sequence[int]) -> Array:
+        """The codes in a whole number of samples' beats."""
+        mask, sign = (1 << self.bits) - 1, 1 << self.bits - 1 if self.min < 0 else 0
+        lanes = [((word >> lane * self.bits & mask) ^ sign) - sign for word in words for lane in range(self.lanes)]
+        padded = np.array(lanes, self.code_dtype).reshape(-1, self.beats * self.lanes)
+        ordered = padded[:, : math.prod(self.tensor.shape)].reshape(-1, *(self.tensor.shape[a] for a in self.axes))
+        return ordered.transpose(0, *(1 + np.argsort(self.axes)))
