@@ -18,6 +18,11 @@ class Kind(StrEnum):
     """`inputs[0] + inputs[1] + inputs[2]` on a carry chain; the last is one bit."""
     SUB = "sub"
     """`inputs[0] - inputs[1]` on a carry chain."""
+    CHAIN = "chain"
+    """`inputs[0]` minus a row of small tables, each of which shares its LUTs with the carry chain's own.
+
+    The other inputs address the tables, lowest first, and `param` holds a `(width, values)` pair for each.
+    """
     LESS = "less"
     """One bit: `inputs[0] < inputs[1]`."""
     MUX = "mux"
@@ -64,5 +69,5 @@ def delay(cell: Cell, device: Device) -> float:
             return delays.lut
         case Kind.MUL:
             return delays.dsp
-        case Kind.ADD | Kind.SUB | Kind.LESS | Kind.ACCUMULATE:
+        case Kind.ADD | Kind.SUB | Kind.CHAIN | Kind.LESS | Kind.ACCUMULATE:
             return delays.carry + delays.carry_bit * len(cell.inputs[0])

@@ -51,6 +51,12 @@ class Levels:
                 return values[0] + values[1] + values[2]
             case Kind.SUB:
                 return values[0] - values[1]
+            case Kind.CHAIN:
+                difference, place = values[0], 0
+                for address, (width, table) in zip(values[1:], cell.param, strict=True):
+                    entries = np.array(table, difference.dtype)[address.astype(np.int64)]
+                    difference, place = difference - (entries << place), place + width
+                return difference
             case Kind.LESS:
                 return (values[0] < values[1]).astype(np.int64)
             case Kind.MUX:

@@ -108,6 +108,12 @@ class Netlist:
         low = next(index for index, bit in enumerate(b) if bit != ZERO)
         return a[:low] + self.cell(Kind.SUB, (a[low:], b[low:]), len(a) - low)
 
+    def chain(self, a: Bits, tables: Sequence[tuple[Bits, int, Sequence[int]]]) -> Bits:
+        """`a` minus the `(address, width, values)` tables laid side by side, lowest first, wrapping at `a`'s width."""
+        assert sum(width for _, width, _ in tables) == len(a)
+        contents = tuple((width, tuple(values)) for _, width, values in tables)
+        return self.cell(Kind.CHAIN, (a, *(address for address, _, _ in tables)), len(a), contents)
+
     def add(self, a: Word, b: Word, carry: Bit = ZERO, bounds: Bounds | None = None) -> Word:
         """`a + b + carry`. Here and below, `bounds` is a trusted claim about the result, which trims its width."""
         lo, hi = meet((a.lo + b.lo + (carry == ONE), a.hi + b.hi + (carry != ZERO)), bounds)

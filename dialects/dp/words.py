@@ -30,7 +30,7 @@ def constant_bits(value: int, width: int) -> Bits:
 
 
 class Word(NamedTuple):
-    """An integer known to lie in `lo..hi`. It has exactly `width_of(lo, hi)` bits, and is signed if `lo` is negative."""
+    """An integer known to lie in `lo..hi`. It has `width_of(lo, hi)` bits, and is signed if `lo` is negative."""
 
     bits: Bits
     lo: int

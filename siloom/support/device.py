@@ -36,7 +36,7 @@ class Delays:
 
 @dataclass(frozen=True)
 class Multiplier:
-    """A DSP block multiplies signed words of `wide` and `narrow` bits, and can add the product to `accumulator` bits."""
+    """A DSP block multiplies signed words of `wide` and `narrow` bits, and adds the product to `accumulator` bits."""
 
     wide: int
     narrow: int
