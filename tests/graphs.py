@@ -19,7 +19,7 @@ QONNX = "qonnx.custom_op.general"
 
 
 class Graph:
-    def __init__(self, seed=0, opset=21):
+    def __init__(self, seed=0, opset=19):
         self.random, self.opset = np.random.default_rng(seed), opset
         self.nodes, self.inputs, self.initializers = [], [], []
 
