@@ -12,6 +12,7 @@ from xdsl.context import Context
 
 DIALECTS = {
     "onnx": "siloom.dialects.onnx:ONNX",
+    "qint": "siloom.dialects.qint:Qint",
 }
 
 PASSES: dict[str, str] = {

@@ -1,0 +1,100 @@
+"""Exact integer tensors. Every type carries a range, and all rounding and saturation is explicit."""
+
+from xdsl.ir import Dialect
+
+from siloom.dialects.qint.analysis import Intervals
+from siloom.dialects.qint.arrays import Bounds
+from siloom.dialects.qint.attributes import Codes, CodesAttr, IntsAttr
+from siloom.dialects.qint.base import ConstantOp, QintOp, constant_value, port_attributes, port_codes
+from siloom.dialects.qint.builder import Builder
+from siloom.dialects.qint.layout import ConcatOp, GatherOp, LayoutOp, ReshapeOp, TransposeOp, ViewOp
+from siloom.dialects.qint.pointwise import (
+    AddOp,
+    ClampOp,
+    CompareOp,
+    LookupOp,
+    LowBitsOp,
+    MaxOp,
+    MinOp,
+    MulOp,
+    PointwiseOp,
+    SelectOp,
+    ShiftOp,
+    StepOp,
+    SubOp,
+)
+from siloom.dialects.qint.reductions import DotOp, ReduceOp
+from siloom.dialects.qint.scan import ScanOp, YieldOp
+from siloom.dialects.qint.types import IntType, Range, range_of, shape_of, tensor_type
+
+__all__ = [
+    "AddOp",
+    "Bounds",
+    "Builder",
+    "ClampOp",
+    "Codes",
+    "CodesAttr",
+    "CompareOp",
+    "ConcatOp",
+    "ConstantOp",
+    "DotOp",
+    "GatherOp",
+    "IntType",
+    "Intervals",
+    "IntsAttr",
+    "LayoutOp",
+    "LookupOp",
+    "LowBitsOp",
+    "MaxOp",
+    "MinOp",
+    "MulOp",
+    "PointwiseOp",
+    "Qint",
+    "QintOp",
+    "Range",
+    "ReduceOp",
+    "ReshapeOp",
+    "ScanOp",
+    "SelectOp",
+    "ShiftOp",
+    "StepOp",
+    "SubOp",
+    "TransposeOp",
+    "ViewOp",
+    "YieldOp",
+    "constant_value",
+    "port_attributes",
+    "port_codes",
+    "range_of",
+    "shape_of",
+    "tensor_type",
+]
+
+Qint = Dialect(
+    "qint",
+    [
+        ConstantOp,
+        ConcatOp,
+        GatherOp,
+        ReshapeOp,
+        TransposeOp,
+        ViewOp,
+        AddOp,
+        ClampOp,
+        CompareOp,
+        LookupOp,
+        LowBitsOp,
+        MaxOp,
+        MinOp,
+        MulOp,
+        SelectOp,
+        ShiftOp,
+        StepOp,
+        SubOp,
+        DotOp,
+        ReduceOp,
+        ScanOp,
+        YieldOp,
+    ],
+    [IntType, IntsAttr, CodesAttr],
+)

@@ -1,0 +1,99 @@
+"""Exact integer arithmetic on NumPy arrays: int64 where that cannot overflow, and Python's integers beyond."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from siloom.dialects.interpreter import Array
+from siloom.dialects.qint.types import Range
+
+NATIVE = 1 << 62
+
+
+def span(values: Array) -> Range:
+    return Range(int(values.min()), int(values.max()))
+
+
+def holding(values: ArrayLike, magnitude: int) -> Array:
+    """`values` in the quickest element type that holds any integer up to `magnitude`."""
+    return np.asarray(values).astype(np.int64 if magnitude < NATIVE else object, copy=False)
+
+
+def exact(values: ArrayLike) -> Array:
+    """Integers, given in any form, as an array of the quickest element type that holds them."""
+    array = values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
+    if array.dtype.kind == "f":
+        raise TypeError("qint holds integers, and was given floats")
+    if array.dtype == object:
+        array = np.array([int(value) for value in array.flat], dtype=object).reshape(array.shape)
+    return holding(array, span(array).magnitude)
+
+
+def matmul(x: Array, weights: Array, magnitude: int) -> Array:
+    """The exact product, where no partial sum exceeds `magnitude`. Floats are used while exact, as BLAS is quick."""
+    for kind, limit in ((np.float32, 1 << 24), (np.float64, 1 << 53)):
+        if magnitude <= limit:
+            return np.asarray(x.astype(kind) @ weights.astype(kind)).astype(np.int64)
+    return np.asarray(holding(x, magnitude) @ holding(weights, magnitude))
+
+
+def compact(values: Array) -> Array:
+    """The smallest array of the same rank that broadcasts to `values`."""
+    for axis in range(values.ndim):
+        first = values[(slice(None),) * axis + (slice(1),)]
+        if values.shape[axis] > 1 and (values.strides[axis] == 0 or (values == first).all()):
+            values = first
+    return values
+
+
+def with_rank(values: Array, rank: int) -> Array:
+    return values.reshape((1,) * (rank - values.ndim) + values.shape)
+
+
+def matching_axes(old: Sequence[int], new: Sequence[int]) -> list[tuple[range, range]]:
+    """Splits a reshape into the shortest runs of old and new axes that hold the same elements."""
+    runs, i, j = [], 0, 0
+    while i < len(old) or j < len(new):
+        first, second = i, j
+        i, j = min(i + 1, len(old)), min(j + 1, len(new))
+        while (before := prod(old[first:i])) != (after := prod(new[second:j])):
+            i, j = (i + 1, j) if before < after else (i, j + 1)
+        runs.append((range(first, i), range(second, j)))
+    return runs
+
+
+def reshape_compact(values: Array, old: Sequence[int], new: Sequence[int]) -> Array:
+    """Reshapes an array that broadcasts to `old` into one that broadcasts to `new`, and keeps it small."""
+    before, after = list(old), list(new)
+    values = with_rank(values, len(old))
+    for sources, targets in matching_axes(old, new):
+        if all(values.shape[axis] == 1 for axis in sources):
+            before[sources.start : sources.stop] = [1] * len(sources)
+            after[targets.start : targets.stop] = [1] * len(targets)
+    return compact(np.broadcast_to(values, before).reshape(after))
+
+
+class Bounds(NamedTuple):
+    """The least and greatest value of each element, as arrays of the tensor's rank that broadcast to its shape."""
+
+    lo: Array
+    hi: Array
+
+    @staticmethod
+    def uniform(limits: Range, rank: int) -> Bounds:
+        return Bounds(with_rank(exact(limits.lo), rank), with_rank(exact(limits.hi), rank))
+
+    @property
+    def range(self) -> Range:
+        return Range(int(self.lo.min()), int(self.hi.max()))
+
+    def within(self, limits: Range) -> Bounds:
+        """Tightened by what is known of all the elements."""
+        magnitude = max(limits.magnitude, self.range.magnitude)
+        lo, hi = (np.asarray(np.clip(holding(end, magnitude), *holding(exact(limits), magnitude))) for end in self)
+        return Bounds(compact(holding(lo, limits.magnitude)), compact(holding(hi, limits.magnitude)))
