@@ -1,7 +1,7 @@
 """The one text form that the qint and flow operations share, and small helpers for their attributes."""
 
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, IntegerType, StringAttr, i64
 from xdsl.irdl import IRDLOperation, opt_attr_def
@@ -58,9 +58,9 @@ def integer(value: int) -> IntegerAttr:
     return IntegerAttr(value, IntegerType(max(64, value.bit_length() + 1)))
 
 
-def integers(values: Iterable[int]) -> DenseArrayBase:
+def integers(values: Iterable[int]) -> DenseArrayBase[IntegerType]:
     return DenseArrayBase.from_list(i64, [int(value) for value in values])
 
 
-def listed(attribute: DenseArrayBase) -> tuple[int, ...]:
+def listed(attribute: DenseArrayBase[Any]) -> tuple[int, ...]:
     return tuple(int(value) for value in attribute.iter_values())

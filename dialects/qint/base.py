@@ -22,7 +22,7 @@ PORT_CODES = "qint.codes"
 
 
 class QintOp(PlainOp, Executable):
-    """An operation on integer tensors. The range of its result is a claim: hardware trusts it, and `evaluate` checks it."""
+    """An operation on integer tensors. Its result's range is a claim: hardware trusts it, and `evaluate` checks it."""
 
     result = result_def()
     codes = opt_attr_def(CodesAttr)
