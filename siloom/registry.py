@@ -12,6 +12,7 @@ from xdsl.context import Context
 
 DIALECTS = {
     "onnx": "siloom.dialects.onnx:ONNX",
+    "rtl": "siloom.dialects.rtl:RTL",
     "qint": "siloom.dialects.qint:Qint",
 }
 
@@ -22,10 +23,12 @@ PASSES: dict[str, str] = {
     # flow
     # dp
     # hardware
+    "rtl-check": "siloom.transforms.rtl:CheckRtl",
 }
 
 TARGETS: dict[str, str] = {
     # xDSL `Target` classes, for `siloom-opt -t NAME`
+    "verilog": "siloom.lowering.emit:VerilogTarget",
 }
 
 

@@ -1,0 +1,96 @@
+"""What a finished design may hold: known ops on plain words, in modules with no combinational loop."""
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects import hw
+from xdsl.dialects.builtin import IntegerType, ModuleOp, StringAttr
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from siloom.dialects.rtl.ops import NAME_HINT, RTL, RamOp
+from siloom.support.errors import CompileError
+
+LOGIC = ("add", "sub", "mul", "and", "or", "xor", "icmp", "mux", "extract", "concat", "replicate")
+LEGAL_OPS = frozenset(
+    [
+        *(f"comb.{name}" for name in LOGIC),
+        *(op.name for op in RTL.operations),
+        "hw.constant",
+        "hw.instance",
+        "hw.output",
+    ]
+)
+
+type Paths = dict[str, list[list[int]]]
+"""For each module, and each of its outputs, the inputs that reach it within a cycle."""
+
+
+def check_legal(module: ModuleOp) -> None:
+    """Raise unless `module` is a list of legal `hw.module`s, each after those that it instantiates."""
+    paths: Paths = {}
+    if module.body.block.is_empty:
+        raise CompileError("there is no hw.module to emit")
+    for op in module.ops:
+        if not isinstance(op, hw.HWModuleOp):
+            raise CompileError(f"{op.name} is not hardware yet", remedy="Run convert-flow-to-hw first.")
+        _check_ops(op, paths)
+        paths[op.sym_name.data] = _combinational_paths(op, paths)
+
+
+def _check_ops(module: hw.HWModuleOp, paths: Paths) -> None:
+    block, where = module.body.block, f"module {module.sym_name.data}"
+    if not all(isinstance(argument.type, IntegerType) for argument in block.args):
+        raise CompileError(f"{where} has a port that is not a plain word")
+    for op in block.ops:
+        if op.name not in LEGAL_OPS:
+            raise CompileError(f"{op.name} is not legal in {where}")
+        if type(op) is hw.InstanceOp and op.module_name.root_reference.data not in paths:
+            raise CompileError(f"{where} instantiates {op.module_name}, which must be defined before it")
+
+
+def _sources(value: SSAValue, paths: Paths) -> Sequence[SSAValue]:
+    """The values that `value` follows within a cycle."""
+    if type(value) is not OpResult or (op := value.op).name == "rtl.reg":
+        return ()
+    if type(op) is RamOp:
+        return (op.addresses[value.index],)
+    if type(op) is hw.InstanceOp:
+        return [op.inputs[index] for index in paths[op.module_name.root_reference.data][value.index]]
+    return tuple(op.operands)
+
+
+def _combinational_paths(module: hw.HWModuleOp, paths: Paths) -> list[list[int]]:
+    block = module.body.block
+    reached: dict[SSAValue, int] = {argument: 1 << argument.index for argument in block.args}
+    for op in block.ops:
+        for result in op.results:
+            _trace(result, reached, paths, module)
+    assert block.last_op is not None
+    return [[i for i in range(len(block.args)) if reached[output] >> i & 1] for output in block.last_op.operands]
+
+
+def _trace(root: SSAValue, reached: dict[SSAValue, int], paths: Paths, module: hw.HWModuleOp) -> None:
+    """Record, as a mask, which of the module's inputs reach `root` and all that it follows."""
+    stack, entered = [root], set[SSAValue]()
+    while stack:
+        value, mask, missing = stack[-1], 0, []
+        for source in () if value in reached else _sources(value, paths):
+            if source in reached:
+                mask |= reached[source]
+            else:
+                missing.append(source)
+        if not missing:
+            reached.setdefault(stack.pop(), mask)
+        elif value in entered:
+            through = ", ".join(dict.fromkeys(_labels([value for value in stack if value in entered])))
+            raise CompileError(f"module {module.sym_name.data} has a combinational loop through {through}")
+        else:
+            entered.add(value)
+            stack += missing
+
+
+def _labels(values: Sequence[SSAValue]) -> Iterator[str]:
+    for value in values[-8:]:
+        op = value.owner
+        assert isinstance(op, Operation)
+        hint = op.instance_name if isinstance(op, hw.InstanceOp) else op.attributes.get(NAME_HINT)
+        yield hint.data if isinstance(hint, StringAttr) else value.name_hint or op.name

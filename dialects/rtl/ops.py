@@ -1,0 +1,194 @@
+"""What `hw`, `comb` and `seq` lack in xDSL: enabled registers, memories, a signed product and a synthesis barrier.
+
+Clocks are plain `i1` values, and all state changes on the rising edge.
+"""
+
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from xdsl.dialects.builtin import (
+    I64,
+    DenseIntOrFPElementsAttr,
+    IntegerAttr,
+    IntegerType,
+    StringAttr,
+    i1,
+)
+from xdsl.ir import Dialect, SSAValue
+from xdsl.irdl import (
+    AttrSizedOperandSegments,
+    IRDLOperation,
+    VarConstraint,
+    base,
+    irdl_op_definition,
+    operand_def,
+    opt_operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+NAME_HINT = "sv.namehint"
+"""The attribute that names an op's signal or memory in the emitted Verilog."""
+
+MEMORY_STYLES = ("block", "distributed", "logic")
+
+
+def width_of(value: SSAValue) -> int:
+    assert isinstance(value.type, IntegerType)
+    return value.type.width.data
+
+
+def address_bits(depth: int) -> int:
+    return max(1, (depth - 1).bit_length())
+
+
+def _verify_memory(depth: int, addresses: list[SSAValue], style: StringAttr | None) -> None:
+    if depth < 2:
+        raise VerifyException("a memory holds at least two words")
+    if any(width_of(address) != address_bits(depth) for address in addresses):
+        raise VerifyException(f"a memory of {depth} words takes addresses of {address_bits(depth)} bits")
+    if style is not None and style.data not in MEMORY_STYLES:
+        raise VerifyException(f"a memory's style is one of {', '.join(MEMORY_STYLES)}")
+
+
+@irdl_op_definition
+class RegOp(IRDLOperation):
+    """A register. It takes `init` while `reset` is high, and otherwise `input` while `enable` is high.
+
+    It has no value at power-on.
+    """
+
+    name = "rtl.reg"
+
+    T: ClassVar = VarConstraint("T", base(IntegerType))
+
+    input = operand_def(T)
+    clock = operand_def(i1)
+    enable = opt_operand_def(i1)
+    reset = opt_operand_def(i1)
+    init = opt_operand_def(T)
+    result = result_def(T)
+
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    assembly_format = (
+        "$input `clock` $clock (`enable` $enable^)? (`reset` $reset^)? (`to` $init^)? attr-dict `:` type($result)"
+    )
+
+    def verify_(self) -> None:
+        if (self.reset is None) != (self.init is None):
+            raise VerifyException("a reset and its value come together")
+
+
+@irdl_op_definition
+class RomOp(IRDLOperation):
+    """The word at `address` of a constant table, with no delay. Followed by a register, it can be a block RAM.
+
+    `contents` has one row of little-endian bytes for each word. An address past the end reads anything.
+    """
+
+    name = "rtl.rom"
+
+    address = operand_def(IntegerType)
+    contents = prop_def(DenseIntOrFPElementsAttr)
+    style = opt_prop_def(StringAttr)
+    result = result_def(IntegerType)
+
+    traits = traits_def(Pure())
+    assembly_format = "$address (`style` $style^)? `of` $contents attr-dict `:` type($address) `->` type($result)"
+
+    @property
+    def depth(self) -> int:
+        return self.contents.get_shape()[0]
+
+    def rows(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self.contents.data.data, np.uint8).reshape(self.depth, -1)
+
+    def words(self) -> list[int]:
+        return [int.from_bytes(row.tobytes(), "little") for row in self.rows()]
+
+    def verify_(self) -> None:
+        shape, width = self.contents.get_shape(), width_of(self.result)
+        size = -(-width // 8)
+        if len(shape) != 2 or shape[1] != size or len(self.contents.data.data) != shape[0] * size:
+            raise VerifyException(f"contents must have one row of {size} bytes for each word")
+        _verify_memory(self.depth, [self.address], self.style)
+        if width % 8 and (self.rows()[:, -1] >> width % 8).any():
+            raise VerifyException(f"a word does not fit in {width} bits")
+
+
+@irdl_op_definition
+class RamOp(IRDLOperation):
+    """A memory with one clocked write port and any number of read ports with no delay.
+
+    A register after each read port lets it be a block RAM. Such a register must not rely on a word that is written
+    at the same edge: vendors disagree on what it gets, and synthesis is told not to care.
+    """
+
+    name = "rtl.ram"
+
+    T: ClassVar = VarConstraint("T", base(IntegerType))
+
+    clock = operand_def(i1)
+    write = operand_def(i1)
+    write_address = operand_def(IntegerType)
+    data = operand_def(T)
+    addresses = var_operand_def(IntegerType)
+    depth = prop_def(IntegerAttr[I64])
+    style = opt_prop_def(StringAttr)
+    words = var_result_def(T)
+
+    assembly_format = (
+        "$depth (`style` $style^)? `clock` $clock `write` $data `at` $write_address `if` $write `read` $addresses"
+        " attr-dict `:` type($data) `,` type($write_address) `,` functional-type($addresses, $words)"
+    )
+
+    def verify_(self) -> None:
+        if len(self.addresses) != len(self.words):
+            raise VerifyException("each read address gives one word")
+        _verify_memory(self.depth.value.data, [self.write_address, *self.addresses], self.style)
+
+
+@irdl_op_definition
+class MulOp(IRDLOperation):
+    """The product of two signed words of any widths, wrapped to the result's.
+
+    It is emitted in the form that every synthesiser maps to the fewest multiplier blocks.
+    """
+
+    name = "rtl.mul"
+
+    lhs = operand_def(IntegerType)
+    rhs = operand_def(IntegerType)
+    result = result_def(IntegerType)
+
+    traits = traits_def(Pure())
+    assembly_format = "$lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)"
+
+    def verify_(self) -> None:
+        if max(width_of(self.lhs), width_of(self.rhs)) > width_of(self.result):
+            raise VerifyException("a product is at least as wide as its factors")
+
+
+@irdl_op_definition
+class KeepOp(IRDLOperation):
+    """Its input, on a net that synthesis must not optimise away."""
+
+    name = "rtl.keep"
+
+    T: ClassVar = VarConstraint("T", base(IntegerType))
+
+    input = operand_def(T)
+    result = result_def(T)
+
+    traits = traits_def(Pure())
+    assembly_format = "$input attr-dict `:` type($result)"
+
+
+RTL = Dialect("rtl", [RegOp, RomOp, RamOp, MulOp, KeepOp], [])

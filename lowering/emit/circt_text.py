@@ -1,0 +1,257 @@
+"""The design in CIRCT's own syntax, with each `rtl` op spelt in its `sv` dialect.
+
+Text is the quickest way across: CIRCT parses it several times faster than its Python bindings build the same ops.
+"""
+
+from collections import defaultdict
+
+from xdsl.dialects import comb, hw
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import Operation, SSAValue
+
+from siloom.dialects.rtl import KeepOp, MulOp, Names, RamOp, RegOp, RomOp, identifier
+from siloom.dialects.rtl.ops import NAME_HINT, width_of
+
+OPTIONS = (
+    "disallowPackedArrays",
+    "disallowLocalVariables",
+    "locationInfoStyle=none",
+    "omitVersionComment",
+    "emittedLineLength=120",
+    "wireSpillingHeuristic=spillLargeTermsWithNamehints",
+    "wireSpillingNamehintTermLimit=1",
+)
+
+_DEEPEST_INLINE_ROM = 64
+"""A ROM up to this deep is written out as a case statement; a deeper one loads a memory image."""
+
+
+def translate(module: ModuleOp) -> tuple[str, dict[str, str]]:
+    """CIRCT's text for a legal design, and its memory images by file name."""
+    images = _Images()
+    lines = [f'module attributes {{circt.loweringOptions = "{",".join(OPTIONS)}"}} {{']
+    for op in module.ops:
+        assert isinstance(op, hw.HWModuleOp)
+        lines += _ModuleWriter(op, images).write()
+    return "\n".join([*lines, "}"]), images.files
+
+
+class _Images:
+    """Memory images. Equal contents share a file."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, str] = {}
+        self._by_text: dict[str, str] = {}
+        self._names = Names()
+
+    def add(self, rom: RomOp, name: str) -> str:
+        rows, digits = rom.rows()[:, ::-1], -(-width_of(rom.result) // 4)
+        text = "".join(row[-digits:] + "\n" for row in rows.tobytes().hex("\n", rows.shape[1]).split())
+        if text not in self._by_text:
+            self._by_text[text] = file = f"{self._names.claim(name)}.hex"
+            self.files[file] = text
+        return self._by_text[text]
+
+
+def _quoted(text: str) -> str:
+    return (
+        '"'
+        + "".join(chr(b) if (chr(b).isalnum() and b < 128) or b == 95 else f"\\{b:02X}" for b in text.encode())
+        + '"'
+    )
+
+
+def _hint(op: Operation, default: str) -> str:
+    hint = op.attributes.get(NAME_HINT)
+    return identifier(hint.data) if isinstance(hint, StringAttr) else default
+
+
+def _attributes(**values: str | None) -> str:
+    """Verilog attributes, for synthesis."""
+    items = [f'#sv.attribute<"{key}" = "{value}">' for key, value in values.items() if value is not None]
+    return f"{{sv.attributes = [{', '.join(items)}]}}" if items else ""
+
+
+def _style(style: StringAttr | None) -> str | None:
+    return None if style is None else f'\\"{style.data}\\"'
+
+
+class _ModuleWriter:
+    def __init__(self, module: hw.HWModuleOp, images: _Images) -> None:
+        self.module, self.images = module, images
+        block = module.body.block
+        values = [*block.args, *(result for op in block.ops for result in op.results)]
+        self.names: dict[SSAValue, str] = {value: f"%{number}" for number, value in enumerate(values)}
+        self.lines: list[str] = []
+        # Clocked assignments, by clock and then by reset and enable, so that they share `always` and `if` blocks.
+        self.clocked: dict[str, dict[tuple[str, str], list[tuple[str, str]]]] = defaultdict(lambda: defaultdict(list))
+
+    def write(self) -> list[str]:
+        arguments = iter(self.module.body.block.args)
+        ports = [
+            f"in {self.names[next(arguments)]} {_quoted(port.port_name.data)} : {port.type}"
+            if port.dir.data.is_input_like()
+            else f"out {_quoted(port.port_name.data)} : {port.type}"
+            for port in self.module.module_type.ports
+        ]
+        self.lines.append(f"hw.module @{_quoted(self.module.sym_name.data)}({', '.join(ports)}) {{")
+        for op in self.module.body.block.ops:
+            self.op(op)
+        return [*self.lines, "}"]
+
+    def op(self, op: Operation) -> None:
+        # Matching on names is far quicker than on xDSL's classes, whose instance checks go through ABCMeta.
+        if op.name.startswith("comb."):
+            return self.logic(op)
+        match op:
+            case RegOp():
+                self.register(op)
+            case hw.ConstantOp():
+                self.lines.append(f"{self.names[op.result]} = {_constant(op.value.value.data, width_of(op.result))}")
+            case RomOp():
+                self.rom(op)
+            case RamOp():
+                self.ram(op)
+            case MulOp():
+                self.product(op)
+            case KeepOp():
+                keep = _attributes(keep='\\"true\\"')
+                self.wire(self.names[op.result], self.names[op.input], width_of(op.input), _hint(op, "kept"), keep)
+            case hw.InstanceOp():
+                self.instance(op)
+            case _:
+                self.always_blocks()
+                self.lines.append(f"hw.output {self.uses(op)} : {_types(op)}" if op.operands else "hw.output")
+
+    def uses(self, op: Operation) -> str:
+        return ", ".join([self.names[operand] for operand in op.operands])
+
+    def logic(self, op: Operation) -> None:
+        uses, kind = self.uses(op), f"i{width_of(op.results[0])}"
+        hint = f'{{{NAME_HINT} = "{_hint(op, "")}"}}' if NAME_HINT in op.attributes else ""
+        match op.name:
+            case "comb.extract":
+                assert isinstance(op, comb.ExtractOp)
+                text = f"{uses} from {op.low_bit.value.data} {hint} : ({_types(op)}) -> {kind}"
+            case "comb.concat":
+                text = f"{uses} {hint} : {_types(op)}"
+            case "comb.replicate":
+                text = f"{uses} {hint} : ({_types(op)}) -> {kind}"
+            case "comb.icmp":
+                assert isinstance(op, comb.ICmpOp)
+                text = f"{comb.ICMP_COMPARISON_OPERATIONS[op.predicate.value.data]} {uses} {hint} : i{width_of(op.lhs)}"
+            case _:
+                text = f"{uses} {hint} : {kind}"
+        self.lines.append(f"{self.names[op.results[0]]} = {op.name} {text}")
+
+    def register(self, op: RegOp) -> None:
+        result, kind = self.names[op.result], f"i{width_of(op.result)}"
+        state = f"%r{result[1:]}"
+        self.lines += [
+            f'{state} = sv.reg name "{_hint(op, "r")}" : !hw.inout<{kind}>',
+            f"{result} = sv.read_inout {state} : !hw.inout<{kind}>",
+        ]
+        data, clock, *rest = (self.names[operand] for operand in op.operands)
+        enable = rest.pop(0) if len(rest) % 2 else ""
+        reset, init = rest or ("", "")
+        assign = f"sv.passign {state}, {{}} : {kind}"
+        self.clocked[clock][reset, enable].append((assign.format(data), assign.format(init)))
+
+    def always_blocks(self) -> None:
+        for clock, groups in self.clocked.items():
+            for (reset, enable), assignments in groups.items():
+                body = [update for update, _ in assignments]
+                if enable:
+                    body = [f"sv.if {enable} {{", *body, "}"]
+                if reset:
+                    body = [f"sv.if {reset} {{", *(initial for _, initial in assignments), "} else {", *body, "}"]
+                self.lines += [f"sv.always posedge {clock} {{", *body, "}"]
+
+    def memory(self, op: RomOp | RamOp, depth: int, attributes: str) -> tuple[str, str]:
+        memory, kind = f"%m{self.names[op.results[0]][1:]}", f"!hw.inout<uarray<{depth}xi{width_of(op.results[0])}>>"
+        self.lines.append(f'{memory} = sv.reg name "{_hint(op, "memory")}" {attributes} : {kind}')
+        return memory, kind
+
+    def read(self, memory: str, kind: str, address: SSAValue, word: SSAValue) -> None:
+        place = f"%p{self.names[word][1:]}"
+        self.lines += [
+            f"{place} = sv.array_index_inout {memory}[{self.names[address]}] : {kind}, i{width_of(address)}",
+            f"{self.names[word]} = sv.read_inout {place} : !hw.inout<i{width_of(word)}>",
+        ]
+
+    def rom(self, op: RomOp) -> None:
+        if op.depth <= _DEEPEST_INLINE_ROM and (op.style is None or op.style.data != "block"):
+            return self.case_table(op)
+        memory, kind = self.memory(op, op.depth, _attributes(rom_style=_style(op.style)))
+        file = self.images.add(op, f"{self.module.sym_name.data}_{_hint(op, 'rom')}")
+        self.lines.append(f"sv.initial {{ sv.readmem {memory}, {_quoted(file)}, MemBaseHex : {kind} }}")
+        self.read(memory, kind, op.address, op.result)
+
+    def case_table(self, op: RomOp) -> None:
+        result, width, bits = self.names[op.result], width_of(op.result), width_of(op.address)
+        number, words = result[1:], op.words()
+        # Icarus complains of a part-select inside always_comb, so the address gets a net of its own.
+        self.wire(f"%i{number}", self.names[op.address], bits, f"{_hint(op, 'rom')}_address")
+        self.lines += [
+            f'%t{number} = sv.reg name "{_hint(op, "rom")}" : !hw.inout<i{width}>',
+            f"{result} = sv.read_inout %t{number} : !hw.inout<i{width}>",
+            *(f"%t{number}_{index} = {_constant(word, width)}" for index, word in enumerate(words)),
+            f"sv.alwayscomb {{ sv.case %i{number} : i{bits}",
+        ]
+        for index in range(len(words)):
+            label = f"case b{index:0{bits}b}" if index < len(words) - 1 else "default"
+            self.lines.append(f"{label}: {{ sv.bpassign %t{number}, %t{number}_{index} : i{width} }}")
+        self.lines.append("}")
+
+    def ram(self, op: RamOp) -> None:
+        memory, kind = self.memory(op, op.depth.value.data, _attributes(ram_style=_style(op.style), no_rw_check="1"))
+        for address, word in zip(op.addresses, op.words, strict=True):
+            self.read(memory, kind, address, word)
+        place, address = f"%w{memory[2:]}", op.write_address
+        self.lines.append(f"{place} = sv.array_index_inout {memory}[{self.names[address]}] : {kind}, {address.type}")
+        write = f"sv.passign {place}, {self.names[op.data]} : {op.data.type}"
+        self.lines.append(f"sv.always posedge {self.names[op.clock]} {{ sv.if {self.names[op.write]} {{ {write} }} }}")
+
+    def product(self, op: MulOp) -> None:
+        """Both factors are extended, so that it is right in any context, and marked signed, so that tools undo that."""
+        number, width = self.names[op.result][1:], width_of(op.result)
+        for side, factor in (("a", op.lhs), ("b", op.rhs)):
+            name, bits, new = self.names[factor], width_of(factor), f"%{side}{number}"
+            if bits < width:
+                self.lines += [
+                    f"{new}s = comb.extract {name} from {bits - 1} : (i{bits}) -> i1",
+                    f"{new}r = comb.replicate {new}s : (i1) -> i{width - bits}",
+                    f"{new}x = comb.concat {new}r, {name} : i{width - bits}, i{bits}",
+                ]
+                name = f"{new}x"
+            self.lines.append(f'{new} = sv.system "signed"({name}) : (i{width}) -> i{width}')
+        self.lines.append(f"%x{number} = comb.mul %a{number}, %b{number} : i{width}")
+        self.wire(self.names[op.result], f"%x{number}", width, _hint(op, "product"))
+
+    def wire(self, result: str, source: str, width: int, name: str, attributes: str = "") -> None:
+        """A net that CIRCT will not inline, since it has a symbol."""
+        net, kind = f"%n{result[1:]}", f"i{width}"
+        self.lines += [
+            f'{net} = sv.wire sym @{net[1:]} name "{name}" {attributes} : !hw.inout<{kind}>',
+            f"sv.assign {net}, {source} : {kind}",
+            f"{result} = sv.read_inout {net} : !hw.inout<{kind}>",
+        ]
+
+    def instance(self, op: hw.InstanceOp) -> None:
+        inputs = zip(op.arg_names, op.inputs, strict=True)
+        outputs = zip(op.result_names, op.outputs, strict=True)
+        results = ", ".join(self.names[result] for result in op.outputs)
+        self.lines.append(
+            f"{results}{' = ' if results else ''}hw.instance {_quoted(op.instance_name.data)}"
+            f" @{_quoted(op.module_name.root_reference.data)}"
+            f"({', '.join(f'{_quoted(port.data)}: {self.names[value]}: {value.type}' for port, value in inputs)})"
+            f" -> ({', '.join(f'{_quoted(port.data)}: {value.type}' for port, value in outputs)})"
+        )
+
+
+def _types(op: Operation) -> str:
+    return ", ".join([f"i{width_of(operand)}" for operand in op.operands])
+
+
+def _constant(value: int, width: int) -> str:
+    return f"hw.constant 0x{value & (1 << width) - 1:X} : i{width}"

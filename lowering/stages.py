@@ -1,0 +1,122 @@
+"""The control of a kernel's pipeline, as its arithmetic sees it.
+
+A kernel of latency L has stages 0 to L. Stage 0 is the logic on the input beats, stage L drives the outputs, and a
+rank of registers follows every stage but the last. The pipeline is elastic: a rank loads whenever it is empty or the
+next one loads, so bubbles close up behind a stall. Nothing here adds latency of its own.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from siloom.dialects.rtl import Circuit, Signal, Wire, const, mux, rom
+from siloom.lowering.control import Counter
+
+_LONGEST_RING = 3
+"""More interleaved accumulators than this are kept in a RAM."""
+
+
+class Stages:
+    """`valid[s]`: stage s holds a step. `enable[s]`: the rank after it loads. `fire[s]`: both, so the step moves on."""
+
+    def __init__(self, circuit: Circuit, latency: int, offered: Signal, taken: Signal) -> None:
+        """`offered` is high when every input has a beat, and `taken` when the outputs can all be handed on."""
+        self.circuit, self.latency, self._taken = circuit, latency, taken
+        self._valid, self._enable = [Wire(1) for _ in range(latency)], [Wire(1) for _ in range(latency + 1)]
+        self.valid: list[Signal] = [offered, *self._valid]
+        self.enable: list[Signal] = [*self._enable]
+        self.fire = [valid & enable for valid, enable in zip(self.valid, self.enable, strict=True)]
+        self._accumulation: tuple[int, int, int] | None = None
+        self._counters: dict[tuple[Signal, int, int], Counter] = {}
+        self._delayed: dict[tuple[Signal, int], Signal] = {}
+        self._results: dict[int, Wire] = {}
+
+    def delay(self, value: Signal, start: int, stop: int, name: str | None = None) -> Signal:
+        """A value of stage `start`, carried to stage `stop`. Asking twice shares the registers."""
+        for stage in range(start, stop):
+            if (value, stage) not in self._delayed:
+                self._delayed[value, stage] = self.circuit.reg(value, self.enable[stage], name=name or f"s{stage + 1}")
+            value = self._delayed[value, stage]
+        return value
+
+    def address(self, stage: int, depth: int, hold: int = 1, per_result: bool = False) -> Signal:
+        """`(count // hold) % depth` for the step now in `stage`, where count is of steps or of results before it."""
+        return self._counter(self._advance(stage, hold, per_result), depth, "address").value
+
+    def rom(
+        self,
+        stage: int,
+        contents: NDArray[Any],
+        width: int | Sequence[int],
+        hold: int = 1,
+        per_result: bool = False,
+        *,
+        style: str | None = None,
+        name: str = "rom",
+    ) -> Signal:
+        """The word of `contents` at `address(...)`, straight from a register and yet with no latency.
+
+        The sequence of addresses is known, so the memory is read one word ahead, and the reset fetches the first.
+        """
+        m, advance = self.circuit, self._advance(stage, hold, per_result)
+        ahead = self._counter(advance, len(contents), "address", start=1).value
+        word = rom(mux(m.reset, 0, ahead), np.asarray(contents), width, style=style, name=name)
+        return m.reg(word, advance | m.reset, name=f"{name}_word")
+
+    def accumulate(
+        self, stage: int, width: int, update: Callable[[Signal, Signal], Signal], every: int, ways: int = 1
+    ) -> Signal:
+        """One lane of the kernel's accumulator, which takes its terms in `stage`.
+
+        `update(previous, first)` gives the new total, and must ignore `previous` while `first` is high. The total is
+        returned in stage `stage + 1`, since its register is also that rank's; or in `stage` if that is the last.
+        Later stages see only the steps that complete a total.
+        """
+        if self._accumulation not in (None, (stage, every, ways)):
+            raise ValueError("a kernel accumulates in one stage, at one rate")
+        self._accumulation = (stage, every, ways)
+        m, fire, previous = self.circuit, self.fire[stage], Wire(width)
+        way = self._counter(fire, ways, "way")
+        total = update(previous, self._counter(way.wraps, every, "term").first)
+        held = oldest = m.reg(total, fire, name="total")
+        if ways > _LONGEST_RING:
+            totals = m.ram(ways, fire, way.value, total, name="totals")
+            oldest = m.reg(totals.read(way.following), fire, name="resumed")
+        else:
+            for _ in range(ways - 1):
+                oldest = m.reg(oldest, fire, name="waiting")
+        previous.drive(oldest)
+        return held if stage < self.latency else total
+
+    def close(self) -> Signal:
+        """Wire up the handshake, once the arithmetic is built. Returns whether the last stage holds a result."""
+        m, last = self.circuit, self.latency
+        for stage, step in self._results.items():
+            step.drive(self.fire[stage] & self._completes(stage))
+        summing = self._accumulation[0] if self._accumulation else None
+        completes = [self._completes(stage) if stage == summing else const(1, 1) for stage in range(last + 1)]
+        self._enable[last].drive(self._taken | ~completes[last])
+        for stage, valid in enumerate(self._valid):
+            self._enable[stage].drive((~valid | self.enable[stage + 1]).named(f"enable{stage}"))
+            valid.drive(
+                m.reg(self.valid[stage] & completes[stage], self.enable[stage], init=0, name=f"valid{stage + 1}")
+            )
+        return self.valid[last] & completes[last]
+
+    def _completes(self, stage: int) -> Signal:
+        """Whether the step now in `stage` will give a result."""
+        if self._accumulation is None or stage > self._accumulation[0]:
+            return const(1, 1)
+        _, every, ways = self._accumulation
+        return self._counter(self._counter(self.fire[stage], ways, "way").wraps, every, "term").last
+
+    def _advance(self, stage: int, hold: int, per_result: bool) -> Signal:
+        step = self._results.setdefault(stage, Wire(1)) if per_result else self.fire[stage]
+        return self._counter(step, hold, "hold").wraps
+
+    def _counter(self, step: Signal, modulus: int, name: str, start: int = 0) -> Counter:
+        if (key := (step, modulus, start)) not in self._counters:
+            self._counters[key] = Counter(self.circuit, modulus, step, name, start)
+        return self._counters[key]
