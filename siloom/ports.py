@@ -125,7 +125,7 @@ class Port:
                 return np.asarray(codes, np.int64)
             # As floats, such wide limits are rounded, so clip once more as integers.
             codes = np.frompyfunc(int, 1, 1)(codes)
-        if self.code_dtype == object:
+        if self.code_dtype.kind == "O":
             codes = codes.astype(object)
         return np.asarray(np.clip(codes, self.min, self.max), self.code_dtype)
 

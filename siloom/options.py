@@ -1,0 +1,77 @@
+"""What a user can ask of a compile. Each field is a keyword of `siloom.compile` and a flag of `siloom compile`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from os import PathLike
+
+from siloom.data import Samples
+from siloom.support.errors import CompileError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Where a mapping is keyed by input name, a bare value or the key "" stands for every input not named."""
+
+    top: str | None = None
+    cycles: int | None = None
+    clock_mhz: float = 100.0
+    latency: int | None = None
+    combinational: bool = False
+    device: str | PathLike[str] = "xc7z020"
+    use_dsp: bool = True
+
+    input_types: str | Mapping[str, str] = field(default_factory=dict)
+    input_shapes: Sequence[int] | Mapping[str, Sequence[int]] = field(default_factory=dict)
+    outputs: Sequence[str] = ()
+
+    calibration: Samples | None = None
+    bits: int | None = None
+    layer_bits: Mapping[str, int] = field(default_factory=dict)
+    max_error: float | None = None
+
+    place: Mapping[str, str] = field(default_factory=dict)
+    all_fabric: bool = False
+    valid_places: Sequence[str] = ()
+    place_factors: Mapping[str, float] = field(default_factory=dict)
+
+    dump_ir: str | PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.outputs, str):
+            object.__setattr__(self, "outputs", (self.outputs,))
+        self._check_numbers()
+        self._check_combinations()
+
+    def _check_numbers(self) -> None:
+        for flag, count, least in (("cycles", self.cycles, 1), ("latency", self.latency, 0), ("bits", self.bits, 1)):
+            if count is not None and not (isinstance(count, Integral) and int(count) >= least):
+                raise CompileError(f"--{flag} is {count!r}", remedy=f"Give a whole number of at least {least}.")
+        for flag, amount in (("clock-mhz", self.clock_mhz), ("max-error", self.max_error)):
+            if amount is not None and not (isinstance(amount, Real) and 0 < float(amount) < math.inf):
+                raise CompileError(f"--{flag} is {amount!r}", remedy="Give a number above zero.")
+
+    def _check_combinations(self) -> None:
+        if self.combinational and (self.cycles not in (None, 1) or self.latency):
+            raise CompileError(
+                "--combinational has no clock, so --cycles and --latency cannot apply", remedy="Drop one or the other."
+            )
+        if self.calibration is None and (self.bits or self.layer_bits or self.max_error):
+            raise CompileError(
+                "--bits, --layer-bits and --max-error choose how a float model is quantised, which needs data",
+                remedy="Add --calibration FILE, or drop them if the model is already quantised.",
+            )
+        if self.all_fabric and (elsewhere := [node for node, target in self.place.items() if target != "fabric"]):
+            raise CompileError("--place contradicts --all-fabric", node=elsewhere[0], remedy="Drop one of them.")
+
+
+def by_input[T](given: T | Mapping[str, T], inputs: Sequence[str], flag: str) -> dict[str, T]:
+    """Resolve an option of the form `[NAME=]VALUE` against a model's inputs."""
+    named: dict[str, T] = dict(given) if isinstance(given, Mapping) else {"": given}
+    if unknown := [name for name in named if name and name not in inputs]:
+        raise CompileError(
+            f"{flag} names {unknown[0]!r}, which is not an input of the model",
+            remedy=f"Its inputs are {', '.join(map(repr, inputs))}.",
+        )
+    return {name: named[name if name in named else ""] for name in inputs if name in named or "" in named}

@@ -1,0 +1,40 @@
+"""What every test shares. A missing simulator fails the tests that need it: nothing is skipped."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from siloom.cli import main
+
+ROOT = Path(__file__).parent.parent
+
+# So that a bare `.venv/bin/pytest` finds the same programs as `make test`.
+os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), str(ROOT / ".tools/bin"), os.environ["PATH"]])
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("seeded")
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capfd):
+    """Run `siloom WORD...` in this process. An exception that would reach the user as a traceback fails the test."""
+
+    def run(*words):
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        return Outcome(status, *capfd.readouterr())
+
+    return run
