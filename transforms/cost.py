@@ -1,0 +1,202 @@
+"""What circuits cost, in closed form: quick enough to price every candidate folding of every layer.
+
+The lowering makes its own choices (block RAM or logic, DSP or LUTs) by these same figures, so what is priced here is
+what gets built. Once a kernel has its netlist, `siloom.transforms.dp.area` counts it more closely.
+"""
+
+from functools import lru_cache
+from math import ceil, prod
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from siloom.dialects import qint
+from siloom.dialects.interpreter import Array
+from siloom.dialects.qint.arrays import span
+from siloom.support.device import Device
+from siloom.support.resources import Resources
+
+DSP_WORTH = 32
+"""A product goes into a DSP block if that saves this many LUTs."""
+DSP_CHAIN = 4
+"""At most this many DSP blocks add their products in one cascade. Longer ones need their operands skewed."""
+BLOCK_DISCOUNT = 0.5
+"""Blocks can do one job only, so a share of a device's blocks is cheaper than the same share of its LUTs."""
+REGISTERS_PER_LUT = 0.5
+"""Typical of arithmetic that is pipelined for 100 MHz."""
+
+
+def price(resources: Resources, device: Device) -> float:
+    """One figure to minimise, in LUTs. A block that the device lacks is very dear."""
+    have = device.resources
+    blocks = resources.dsp / max(have.dsp, 0.01) + resources.bram / max(have.bram, 0.01)
+    return resources.lut + 0.25 * resources.ff + BLOCK_DISCOUNT * have.lut * blocks
+
+
+def heap_luts(bits: float, device: Device) -> float:
+    """LUTs to add `bits` more bits into a sum."""
+    return bits * (0.7 if device.lut_inputs >= 6 else 1.0)
+
+
+def adder(bits: int, device: Device) -> Resources:
+    return Resources(lut=bits)
+
+
+def mux(ways: int, bits: int, device: Device) -> Resources:
+    return Resources(lut=bits * ceil((ways - 1) / (3 if device.lut_inputs >= 6 else 1)))
+
+
+def logic_table(depth: int, width: int, device: Device) -> Resources:
+    """A read-only table of arbitrary contents, in LUTs. One of a few words has only a few different columns."""
+    if depth <= 2:
+        return Resources()
+    leaves = ceil(depth / (1 << device.lut_inputs))
+    columns = min(width, 1 << (depth - 1)) if depth < 16 else width
+    return Resources(lut=columns * leaves) + mux(leaves, columns, device)
+
+
+@lru_cache(maxsize=1 << 14)
+def block_memory(depth: int, width: int, device: Device) -> Resources | None:
+    """The fewest block RAMs that hold the words, with the multiplexer between their banks. None if there are none."""
+    options = [
+        Resources(bram=shape.cost * shape.tiles(depth, width)) + mux(ceil(depth / shape.depth), width, device)
+        for shape in device.bram
+    ]
+    return min(options, key=lambda option: price(option, device), default=None)
+
+
+@lru_cache(maxsize=1 << 14)
+def block_columns(depth: int, width: int, device: Device) -> int:
+    """How many of a ROM's bits belong in block RAM. Those that would leave a block mostly empty stay in logic."""
+
+    def total(columns: int) -> float:
+        blocks = block_memory(depth, columns, device) or Resources()
+        return price(blocks + logic_table(depth, width - columns, device), device)
+
+    splits = {0, *(split for shape in device.bram for split in (width, width - width % shape.width))}
+    return min(sorted(splits), key=total)
+
+
+def memory(depth: int, width: int, device: Device, writable: bool = False) -> Resources:
+    """The cheapest memory of `depth` words, without its address counters."""
+    if not writable:
+        columns = block_columns(depth, width, device)
+        return (block_memory(depth, columns, device) or Resources()) + logic_table(depth, width - columns, device)
+    options = [Resources(lut=depth if depth > 1 else 0, ff=depth * width) + mux(depth, width, device)]
+    for shape in device.lutram:
+        cells = Resources(lut=shape.cost * shape.tiles(depth, width))
+        options.append(cells + mux(ceil(depth / shape.depth), width, device))
+    options += filter(None, [block_memory(depth, width, device)])
+    return min(options, key=lambda option: price(option, device))
+
+
+def lut_product(x_bits: int, w_bits: int, device: Device) -> float:
+    """LUTs to multiply two words and add the product into a sum."""
+    narrow, wide = sorted((x_bits, w_bits))
+    if narrow + wide <= device.lut_inputs:
+        bits = {1: 2 / 3, 2: 1}.get(narrow * wide, narrow + wide - (narrow == 1))
+        return bits + heap_luts(bits, device)
+    rows = ceil(narrow / 2) if device.lut_inputs >= 6 else narrow
+    return rows * (wide + min(narrow, 2)) + heap_luts(narrow + wide, device)
+
+
+def dsp_blocks(x_bits: int, w_bits: int, device: Device) -> int:
+    """How many blocks one product of signed words takes. Every piece but the top one loses a bit to its sign."""
+    assert device.dsp
+    narrow, wide = sorted((x_bits, w_bits))
+    return max(ceil((wide - 1) / (device.dsp.wide - 1)), 1) * max(ceil((narrow - 1) / (device.dsp.narrow - 1)), 1)
+
+
+def products_per_dsp(x_bits: int, w_bits: int, device: Device) -> int:
+    """How many weights fit side by side in a block's wide operand, with room between them for their products."""
+    if not device.dsp or x_bits > device.dsp.narrow:
+        return 1
+    return 1 + max(device.dsp.wide - w_bits, 0) // (x_bits + w_bits)
+
+
+def _pipelined(luts: float) -> Resources:
+    return Resources(lut=luts, ff=REGISTERS_PER_LUT * luts)
+
+
+@lru_cache(maxsize=1 << 16)
+def products(lanes: int, reuse: int, x_bits: int, w_bits: int, device: Device, use_dsp: bool = True) -> Resources:
+    """`lanes` inputs, each multiplied by `reuse` weights from a ROM, and the `reuse` sums. The ROM is not included."""
+    bits = x_bits + w_bits
+    spare = heap_luts(bits, device) * reuse  # The first term of each sum needs no adder.
+    options = [_pipelined(max(lanes * reuse * lut_product(x_bits, w_bits, device) - spare, reuse))]
+    if use_dsp and device.dsp:
+        chains = ceil(lanes / DSP_CHAIN) if device.dsp.accumulator else lanes
+        blocks = Resources(dsp=lanes * reuse * dsp_blocks(x_bits, w_bits, device))
+        options.append(blocks + _pipelined((chains - 1) * spare))
+        if (packed := min(products_per_dsp(x_bits, w_bits, device), reuse)) > 1:
+            chains = ceil(lanes / 2) if device.dsp.accumulator else lanes
+            options.append(Resources(dsp=lanes * ceil(reuse / packed)) + _pipelined((chains - 1) * spare))
+    return min(options, key=lambda option: option.lut + DSP_WORTH * option.dsp)
+
+
+def signed_digit_count(weights: Array) -> int:
+    """How many shifted copies of their inputs the weights ask for, at the fewest."""
+    magnitudes = np.abs(weights)
+    if magnitudes.dtype == object or magnitudes.max(initial=0) >> 60:
+        return sum((3 * int(value) ^ int(value)).bit_count() for value in magnitudes.flat)
+    magnitudes = magnitudes.astype(np.int64)
+    return int(np.bitwise_count(3 * magnitudes ^ magnitudes).sum())
+
+
+def constant_matrix(weights: Array, x_bits: int, device: Device) -> Resources:
+    """Shifts and adds for `x @ weights`, whose last two axes are inputs and outputs."""
+    digits = signed_digit_count(weights)
+    sums = int(np.count_nonzero((weights != 0).any(axis=-2)))
+    # Sharing finds more the more often each input is used, and saves more the wider the words are.
+    uses = digits / max(prod(weights.shape[:-1]), 1)
+    kept = max(uses, 1) ** (-0.12 * min(x_bits - 1, 4) / 4)
+    return _pipelined(heap_luts((digits - sums) * x_bits * kept, device))
+
+
+def pointwise(op: qint.QintOp, lanes: int, device: Device, use_dsp: bool = True) -> Resources:
+    """`lanes` copies of an operation. Constants that differ by channel are wired if the lanes cover them all."""
+    widths = [qint.range_of(operand).bits for operand in op.operands]
+    bits = qint.range_of(op.result).bits
+    constants = [values for operand in op.operands if (values := qint.constant_value(operand)) is not None]
+    depth = max((ceil(_channels(op, operand) / lanes) for operand in op.operands), default=1)
+    wired = bool(constants) and depth == 1
+    stored = Resources()
+    if depth > 1 and not isinstance(op, qint.StepOp):
+        stored = memory(depth, lanes * sum(span(values).bits for values in constants), device)
+    match op:
+        case qint.MulOp():
+            each = products(1, 1, widths[0], widths[1], device, use_dsp)
+            if wired:
+                data_bits = widths[qint.constant_value(op.lhs) is not None]
+                adders = constant_matrix(constants[0].reshape(-1, 1, 1), data_bits, device) * (1 / constants[0].size)
+                each = adders if not each.dsp or adders.lut <= DSP_WORTH * each.dsp else each
+        case qint.AddOp() | qint.SubOp():
+            each = _pipelined(0 if wired else bits)
+        case qint.MinOp() | qint.MaxOp() | qint.ClampOp() | qint.SelectOp():
+            each = _pipelined(bits + max(widths) / (4 if wired or len(widths) == 1 else 2))
+        case qint.CompareOp():
+            each = _pipelined(max(widths) / (4 if wired else 2))
+        case qint.ShiftOp() if op.rounding.data != "floor":
+            each = _pipelined(1 + op.amount.value.data / 5)
+        case qint.LookupOp():
+            each = memory(len(op.table.array), bits, device) + Resources(ff=bits)
+        case qint.StepOp():
+            each = step(qint.shape_of(op.thresholds)[-1], widths[0], depth, device)
+        case _:
+            each = Resources()
+    return each * lanes + stored
+
+
+def _channels(op: qint.QintOp, operand: SSAValue) -> int:
+    """For how many channels a constant operand has values of their own."""
+    if (values := qint.constant_value(operand)) is None:
+        return 1
+    return prod(values.shape[:-1]) if isinstance(op, qint.StepOp) and operand is op.thresholds else values.size
+
+
+def step(thresholds: int, bits: int, depth: int, device: Device) -> Resources:
+    """A binary search of the thresholds of `depth` channels: a comparator and a table for each bit of the result."""
+    total = Resources()
+    for level in range(thresholds.bit_length()):
+        total += memory(depth << level, bits, device) + _pipelined(bits / (2 if depth << level > 1 else 4))
+    return total
