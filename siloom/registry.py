@@ -14,6 +14,7 @@ DIALECTS = {
     "onnx": "siloom.dialects.onnx:ONNX",
     "rtl": "siloom.dialects.rtl:RTL",
     "qint": "siloom.dialects.qint:Qint",
+    "flow": "siloom.dialects.flow:Flow",
 }
 
 PASSES: dict[str, str] = {

@@ -1,0 +1,48 @@
+"""Streaming kernels, each with a fixed sequence of reads and writes that does not depend on the data."""
+
+from xdsl.ir import Dialect
+
+from siloom.dialects.flow.base import PORT_AXES, FlowOp, Label, add_labels, labels
+from siloom.dialects.flow.kernels import AccumulateOp, KernelOp, MapOp, RegionOp, RomOp
+from siloom.dialects.flow.layers import DotOp, ReduceOp
+from siloom.dialects.flow.movement import ConcatOp, FifoOp, ForkOp, ReorderOp, RepackOp
+from siloom.dialects.flow.nest import Loop, Nest
+from siloom.dialects.flow.reading import Reading
+from siloom.dialects.flow.scan import ScanOp
+from siloom.dialects.flow.types import Packing, Stream, StreamType, stream_of, stream_type
+
+__all__ = [
+    "PORT_AXES",
+    "AccumulateOp",
+    "ConcatOp",
+    "DotOp",
+    "FifoOp",
+    "Flow",
+    "FlowOp",
+    "ForkOp",
+    "KernelOp",
+    "Label",
+    "Loop",
+    "MapOp",
+    "Nest",
+    "Packing",
+    "Reading",
+    "ReduceOp",
+    "RegionOp",
+    "ReorderOp",
+    "RepackOp",
+    "RomOp",
+    "ScanOp",
+    "Stream",
+    "StreamType",
+    "add_labels",
+    "labels",
+    "stream_of",
+    "stream_type",
+]
+
+Flow = Dialect(
+    "flow",
+    [AccumulateOp, KernelOp, MapOp, RomOp, DotOp, ReduceOp, ConcatOp, FifoOp, ForkOp, ReorderOp, RepackOp, ScanOp],
+    [StreamType],
+)

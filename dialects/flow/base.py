@@ -1,0 +1,82 @@
+"""What all operations on streams share.
+
+The interpreter holds a stream as `[samples, beats, lanes]`. A stream that nothing uses is always ready. All timing is
+stated for a design that never stalls: a stall may delay a step, but never changes what it reads and writes.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, DictionaryAttr
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import traits_def
+from xdsl.traits import Pure
+
+from siloom.dialects.flow.types import Stream, StreamType, stream_of
+from siloom.dialects.interpreter import Array, Executable
+from siloom.dialects.qint import Codes, CodesAttr
+from siloom.dialects.syntax import PlainOp, integer, integers, listed
+
+PORT_AXES = "flow.axes"
+"""Among the attributes of a function's argument or result: its tensor's axes in the order of travel."""
+
+
+class FlowOp(PlainOp, Executable):
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        values = (*self.operands, *self.results)
+        self.require(all(isinstance(value.type, StreamType) for value in values), "all values must be streams")
+        self.require(self.operands and self.results, "there must be an operand and a result")
+        self.check([stream_of(x) for x in self.operands], [stream_of(y) for y in self.results])
+
+    def check(self, inputs: list[Stream], outputs: list[Stream]) -> None:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Label:
+    """Says that a stream carries the codes of an ONNX tensor, as `tensor.reshape(shape).transpose(axes).ravel()`."""
+
+    codes: Codes
+    shape: tuple[int, ...]
+    axes: tuple[int, ...]
+
+    def tensor(self, elements: Array) -> Array:
+        """`[samples, size]` in the order of travel, as samples of the tensor."""
+        travelling = elements.reshape(-1, *(self.shape[axis] for axis in self.axes))
+        return travelling.transpose(0, *(np.argsort(self.axes) + 1)).reshape(-1, *self.codes.shape)
+
+
+def _entries(value: SSAValue) -> list[DictionaryAttr]:
+    found = value.owner.attributes.get("tensors") if isinstance(value.owner, FlowOp) else None
+    return [entry for entry in found if isinstance(entry, DictionaryAttr)] if isinstance(found, ArrayAttr) else []
+
+
+def labels(value: SSAValue) -> list[Label]:
+    """The ONNX tensors that an operation's result carries."""
+    found = []
+    for entry in _entries(value):
+        codes, shape, axes = (entry.data.get(key) for key in ("codes", "shape", "axes"))
+        assert isinstance(value.owner, FlowOp)
+        if entry.data.get("result", integer(0)) != integer(value.owner.results.index(value)):
+            continue
+        if isinstance(codes, CodesAttr) and isinstance(shape, DenseArrayBase) and isinstance(axes, DenseArrayBase):
+            found.append(Label(codes.data, listed(shape), listed(axes)))
+    return found
+
+
+def add_labels(value: SSAValue, added: Iterable[Label]) -> None:
+    if not isinstance(op := value.owner, FlowOp):
+        return
+    entries, index = _entries(value), op.results.index(value)
+    for label in added:
+        entry: dict[str, Attribute] = {
+            "codes": CodesAttr(label.codes),
+            "shape": integers(label.shape),
+            "axes": integers(label.axes),
+        }
+        entries.append(DictionaryAttr(entry | ({"result": integer(index)} if index else {})))
+    if entries:
+        op.attributes["tensors"] = ArrayAttr(entries)

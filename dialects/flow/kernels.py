@@ -1,0 +1,174 @@
+"""Arithmetic on streams, one beat at a time."""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, StringAttr, UnitAttr
+from xdsl.ir import SSAValue
+from xdsl.irdl import (
+    attr_def,
+    irdl_op_definition,
+    operand_def,
+    opt_attr_def,
+    region_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.traits import IsolatedFromAbove, Pure
+
+from siloom.dialects.flow.base import FlowOp
+from siloom.dialects.flow.types import Stream, stream_of
+from siloom.dialects.interpreter import Array, Executable
+from siloom.dialects.qint import IntsAttr, YieldOp, range_of, shape_of
+from siloom.dialects.qint.arrays import holding, span
+from siloom.dialects.qint.base import checked
+from siloom.dialects.qint.types import is_integer_tensor
+from siloom.dialects.syntax import PlainOp
+
+
+@irdl_op_definition
+class RomOp(PlainOp):
+    """A constant that changes from step to step: `contents[(count // hold) % len(contents)]`.
+
+    The count is of the kernel's steps so far or, if `per_result`, of the totals that its accumulator has given.
+    """
+
+    name = "flow.rom"
+    result = result_def()
+    contents = attr_def(IntsAttr)
+    hold = attr_def(IntegerAttr)
+    per_result = opt_attr_def(UnitAttr)
+    traits = traits_def(Pure())
+
+    @property
+    def period(self) -> int:
+        return self.contents.data.shape[0] * self.hold.value.data
+
+    def words(self, count: int) -> Array:
+        return self.contents.array[np.arange(count) % self.period // self.hold.value.data]
+
+    def verify_(self) -> None:
+        self.require(is_integer_tensor(self.result), "the result must be a tensor of !qint.int")
+        shape = self.contents.data.shape
+        self.require(shape and shape[1:] == shape_of(self.result), "the contents must be a list of results")
+        self.require(range_of(self.result).covers(span(self.contents.array)), "the contents must lie in its range")
+        self.require(self.hold.value.data > 0, "the hold must be positive")
+
+
+@irdl_op_definition
+class AccumulateOp(PlainOp):
+    """The "sum" or "max" of `every` terms. Consecutive steps go to `ways` accumulators in turn.
+
+    So totals exist only in the last `ways` of each `every * ways` steps, and only those steps give the kernel's results.
+    The result's range is that of the totals: a partial sum may wrap.
+    """
+
+    name = "flow.accumulate"
+    input = operand_def()
+    result = result_def()
+    kind = attr_def(StringAttr)
+    every = attr_def(IntegerAttr)
+    ways = attr_def(IntegerAttr)
+    traits = traits_def(Pure())
+
+    def totals(self, terms: Array) -> Array:
+        every, rest = self.every.value.data, terms.shape[1:]
+        groups = holding(terms, range_of(self.input).magnitude * every).reshape(-1, every, self.ways.value.data, *rest)
+        totals = groups.sum(axis=1) if self.kind.data == "sum" else groups.max(axis=1)
+        return checked(totals.reshape(-1, *rest), self.result, self)
+
+    def verify_(self) -> None:
+        self.require(is_integer_tensor(self.input) and is_integer_tensor(self.result), "it works on !qint.int tensors")
+        self.require(shape_of(self.input) == shape_of(self.result), "the result must have the input's shape")
+        self.require(self.kind.data in ("sum", "max"), "the kind must be sum or max")
+        self.require(min(self.every.value.data, self.ways.value.data) > 0, "every and ways must be positive")
+
+
+class RegionOp(FlowOp):
+    """Each step takes one beat from every input. The body takes those beats, and yields one for every result."""
+
+    inputs = var_operand_def()
+    outputs = var_result_def()
+    body = region_def("single_block")
+    traits = traits_def(IsolatedFromAbove(), Pure())
+
+    @property
+    def steps(self) -> int:
+        return stream_of(self.inputs[0]).beats
+
+    @property
+    def accumulator(self) -> AccumulateOp | None:
+        return next((op for op in self.body.ops if isinstance(op, AccumulateOp)), None)
+
+    @property
+    def yielded(self) -> Sequence[SSAValue]:
+        assert self.body.block.last_op
+        return self.body.block.last_op.operands
+
+    def check(self, inputs: list[Stream], outputs: list[Stream]) -> None:
+        block, total = self.body.block, self.accumulator
+        self.require(isinstance(block.last_op, YieldOp), "the body must end in qint.yield")
+        self.require(list(block.arg_types) == [x.beat_type for x in inputs], "the body must take a beat of each input")
+        self.require(len(self.yielded) == len(outputs), "the body must yield a beat of each result")
+        for value, stream in zip(self.yielded, outputs, strict=True):
+            fits = is_integer_tensor(value) and stream.range.covers(range_of(value))
+            self.require(fits and prod(shape_of(value)) == stream.lanes, "a yielded beat must fit its stream")
+        self.require(all(x.beats == self.steps for x in inputs), "the inputs must have equally many beats")
+        self.require(sum(isinstance(op, AccumulateOp) for op in block.ops) <= 1, "there can be only one accumulator")
+        every, ways = (total.every.value.data, total.ways.value.data) if total else (1, 1)
+        self.require(every * ways > 0 and self.steps % (every * ways) == 0, "a sample must hold whole accumulations")
+        self.require(all(y.beats * every == self.steps for y in outputs), "each result must have a beat for each total")
+        for rom in (op for op in block.ops if isinstance(op, RomOp)):
+            count = self.steps // every if rom.per_result else self.steps
+            self.require(rom.period > 0 and count % rom.period == 0, "a ROM must go round whole times in a sample")
+
+    def evaluate(self, *operands: Array) -> Sequence[Array]:
+        """All the steps of all the samples go through the body at once, as its samples."""
+        samples, block = len(operands[0]), self.body.block
+        steps, results = samples * self.steps, samples * stream_of(self.outputs[0]).beats
+        values: dict[SSAValue, Array] = {arg: x.reshape(steps, -1) for arg, x in zip(block.args, operands, strict=True)}
+        for op in block.ops:
+            if isinstance(op, RomOp):
+                values[op.result] = op.words(results if op.per_result else steps)
+            elif isinstance(op, AccumulateOp):
+                values[op.result] = op.totals(np.broadcast_to(values[op.input], (steps, *shape_of(op.input))))
+            elif isinstance(op, Executable):
+                values.update(zip(op.results, op.evaluate(*(values[x] for x in op.operands)), strict=True))
+        beats = (np.broadcast_to(values[y], (results, *shape_of(y))) for y in self.yielded)
+        return [y.reshape(samples, results // samples, -1) for y in beats]
+
+
+@irdl_op_definition
+class MapOp(RegionOp):
+    """A function of single elements, whose per-channel constants are ROMs. `folding` is the lanes and row chosen."""
+
+    name = "flow.map"
+    folding = opt_attr_def(DenseArrayBase)
+
+    def check(self, inputs: list[Stream], outputs: list[Stream]) -> None:
+        self.require(all(x.lanes == 1 for x in inputs + outputs), "a map's streams must have one lane")
+        self.require(self.accumulator is None, "a map cannot accumulate")
+        super().check(inputs, outputs)
+
+
+@irdl_op_definition
+class KernelOp(RegionOp):
+    """Unrolled arithmetic in an elastic pipeline of `latency` register stages, which may be none.
+
+    A step is taken in a cycle in which every input is valid, and its results are valid `latency` cycles later. Each
+    result is handed on as soon as its own consumer is ready, as a fork does.
+    """
+
+    name = "flow.kernel"
+    latency = opt_attr_def(IntegerAttr)
+
+    @property
+    def stages(self) -> int:
+        return 0 if self.latency is None else self.latency.value.data
+
+    def check(self, inputs: list[Stream], outputs: list[Stream]) -> None:
+        self.require(self.stages >= 0, "the latency cannot be negative")
+        super().check(inputs, outputs)

@@ -1,0 +1,218 @@
+"""Operations that move elements between beats and streams, and change none."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from xdsl.dialects.builtin import DenseArrayBase, DictionaryAttr, IntegerAttr
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import (
+    attr_def,
+    irdl_op_definition,
+    operand_def,
+    opt_attr_def,
+    result_def,
+    var_operand_def,
+    var_result_def,
+)
+
+from siloom.dialects.flow.base import FlowOp
+from siloom.dialects.flow.nest import Loop, Nest
+from siloom.dialects.flow.reading import Reading
+from siloom.dialects.flow.types import Packing, Stream, StreamType, ceil_div, stream_of
+from siloom.dialects.interpreter import Array
+from siloom.dialects.qint import IntsAttr, Range
+from siloom.dialects.qint.arrays import holding
+from siloom.dialects.syntax import integer, integers, listed
+
+
+@irdl_op_definition
+class ReorderOp(FlowOp):
+    """Reads its input by a loop nest, out of a circular buffer of `depth` words that keeps only live data.
+
+    `nest` is the attributes as one object, and `reading` is that in terms of the buffer. Writer and reader run apart,
+    and each sees the other's moves from the next cycle. The input is ready while fewer than `depth` words are written
+    and not freed; the reader may free words that are not written yet. A step is taken once the words that it needs
+    are written, and its beat is valid in the next cycle. The last step frees the whole sample, and the next sample's
+    first step may follow at once.
+    """
+
+    name = "flow.reorder"
+    input = operand_def()
+    result = result_def()
+    extents = attr_def(DenseArrayBase)
+    strides = attr_def(IntsAttr)
+    tables = opt_attr_def(DictionaryAttr)
+    origins = attr_def(IntsAttr)
+    limits = opt_attr_def(DenseArrayBase)
+    fill = opt_attr_def(IntegerAttr)
+    depth = opt_attr_def(IntegerAttr)
+    folding = opt_attr_def(DenseArrayBase)
+
+    @staticmethod
+    def of(source: SSAValue, nest: Nest, result: StreamType) -> ReorderOp:
+        loops, guards = nest.loops or (Loop(1),), range(len(nest.limits))
+        attributes: dict[str, Attribute] = {
+            "extents": integers(loop.extent for loop in loops),
+            "strides": IntsAttr.of([[loop.stride, *map(loop.guard, guards)] for loop in loops]),
+            "origins": IntsAttr.of(nest.origins),
+        }
+        if tables := {f"loop{index}": IntsAttr.of(loop.table) for index, loop in enumerate(loops) if loop.table}:
+            attributes["tables"] = DictionaryAttr(tables)
+        if nest.limits:
+            attributes |= {"limits": integers(nest.limits), "fill": integer(nest.fill)}
+        return ReorderOp.create(operands=[source], result_types=[result], attributes=attributes)
+
+    @property
+    def nest(self) -> Nest:
+        loops = []
+        for index, (extent, (stride, *guards)) in enumerate(
+            zip(listed(self.extents), self.strides.array.tolist(), strict=True)
+        ):
+            table = self.tables.data.get(f"loop{index}") if self.tables else None
+            entries = tuple(table.array.ravel().tolist()) if isinstance(table, IntsAttr) else None
+            loops.append(Loop(extent, stride, tuple(guards), entries))
+        limits = () if self.limits is None else listed(self.limits)
+        return Nest(tuple(loops), self.origins.array, limits, 0 if self.fill is None else self.fill.value.data)
+
+    @property
+    def reading(self) -> Reading:
+        source = stream_of(self.input)
+        return Reading(self.nest, source.lanes, source.beats)
+
+    def check(self, inputs: list[Stream], outputs: list[Stream]) -> None:
+        (source,), (result,), columns = inputs, outputs, 1 + (0 if self.limits is None else len(self.limits))
+        self.require(self.strides.data.shape == (len(self.extents), columns), "each loop needs a stride for each guard")
+        self.require(self.origins.data.shape == (result.lanes, columns), "each lane needs an origin for each guard")
+        nest = self.nest
+        self.require(min(listed(self.extents)) > 0 and nest.steps == result.beats, "each turn must give one beat")
+        for loop in nest.loops:
+            plain = loop.table is None or (1 < len(loop.table) == loop.extent and not any((loop.stride, *loop.guards)))
+            self.require(plain, "a table needs an entry for each turn, and takes the place of all strides")
+            self.require(all(x % source.lanes == 0 for x in loop.table or [loop.stride]), "loops must move whole beats")
+        held = source.range.hull(Range(nest.fill, nest.fill)) if nest.limits else source.range
+        self.require(result.range.covers(held), "the result's range must hold the input and the fill")
+        if not nest.limits:
+            lo, hi = (sum(loop.reach()[end] for loop in nest.loops) for end in (0, 1))
+            inside = nest.origins.min() + lo >= 0 and nest.origins.max() + hi < source.beats * source.lanes
+            self.require(inside, "without guards, all addresses must lie in the input")
+        self.require(self.depth is None or self.depth.value.data > 0, "the depth must be positive")
+
+    def evaluate(self, *operands: Array) -> Sequence[Array]:
+        nest = self.nest
+        slots = holding(operands[0], stream_of(self.result).range.magnitude).reshape(len(operands[0]), -1)
+        fill = np.full((len(slots), 1), nest.fill if nest.limits else 0, slots.dtype)
+        return [np.concatenate([slots, fill], axis=1)[:, nest.places()]]
+
+
+def shared_row(wide: Packing, narrow: Packing) -> int | None:
+    """The run of elements after which both packings start a beat, if one repack can turn either into the other."""
+    row = wide.row if narrow.dense else narrow.row
+    splits = wide.lanes % narrow.lanes == 0 or wide.lanes == row
+    agree = Packing.of(wide.lanes, row) == wide and Packing.of(narrow.lanes, row) == narrow
+    return row if splits and agree and narrow.lanes < wide.lanes <= row else None
+
+
+@irdl_op_definition
+class RepackOp(FlowOp):
+    """The same elements in more or fewer lanes, through one register as wide as the wider stream.
+
+    A wide beat is `ratio` narrow ones, except that the last of each row may be fewer. Narrowing, the first part of a
+    beat is valid in the cycle after the beat is taken, and the next beat is taken as the last part leaves. Widening, a
+    beat is valid in the cycle after its last part is taken, and the next part is taken as the beat leaves.
+    """
+
+    name = "flow.repack"
+    input = operand_def()
+    result = result_def()
+
+    @property
+    def narrows(self) -> bool:
+        return stream_of(self.result).lanes < stream_of(self.input).lanes
+
+    def _sides(self) -> tuple[Packing, Packing]:
+        narrow, wide = sorted(stream_of(value).packing for value in (self.input, self.result))
+        return wide, narrow
+
+    @property
+    def ratio(self) -> int:
+        wide, narrow = self._sides()
+        return ceil_div(wide.lanes, narrow.lanes)
+
+    @property
+    def row_beats(self) -> tuple[int, int]:
+        """How many wide beats, and how many narrow ones, make up a row."""
+        wide, narrow = self._sides()
+        row = shared_row(wide, narrow) or 0
+        return ceil_div(row, wide.lanes), ceil_div(row, narrow.lanes)
+
+    def check(self, inputs: list[Stream], outputs: list[Stream]) -> None:
+        (source,), (result,) = inputs, outputs
+        self.require((source.size, source.range) == (result.size, result.range), "the elements must stay the same")
+        self.require(shared_row(*self._sides()), "each wide beat must be a whole number of narrow ones, or a whole row")
+
+    def evaluate(self, *operands: Array) -> Sequence[Array]:
+        return [stream_of(self.result).packing.pack(stream_of(self.input).packing.unpack(operands[0]))]
+
+
+@irdl_op_definition
+class ConcatOp(FlowOp):
+    """Passes on `chunks[i]` beats of input `i`, taking the inputs in turn, with no latency."""
+
+    name = "flow.concat"
+    inputs = var_operand_def()
+    result = result_def()
+    chunks = attr_def(DenseArrayBase)
+    folding = opt_attr_def(DenseArrayBase)
+
+    def check(self, inputs: list[Stream], outputs: list[Stream]) -> None:
+        (result,), chunks = outputs, listed(self.chunks)
+        self.require(len(chunks) == len(inputs) and min(chunks) > 0, "each input needs a chunk")
+        rounds, spare = divmod(result.beats, sum(chunks))
+        self.require(not spare and [x.beats for x in inputs] == [rounds * n for n in chunks], "the beats must add up")
+        self.require(all(x.packing == Packing.of(result.lanes) for x in inputs + outputs), "all lanes must match")
+        self.require(all(result.range.covers(x.range) for x in inputs), "the result's range must hold every input")
+
+    def evaluate(self, *operands: Array) -> Sequence[Array]:
+        samples, lanes = len(operands[0]), stream_of(self.result).lanes
+        parts = [x.reshape(samples, -1, chunk, lanes) for x, chunk in zip(operands, listed(self.chunks), strict=True)]
+        return [np.concatenate(parts, axis=2).reshape(samples, -1, lanes)]
+
+
+@irdl_op_definition
+class ForkOp(FlowOp):
+    """Offers each beat to all its results, with no latency. Each takes it when ready, and the last releases it."""
+
+    name = "flow.fork"
+    input = operand_def()
+    outputs = var_result_def()
+
+    def check(self, inputs: list[Stream], outputs: list[Stream]) -> None:
+        self.require(set(outputs) == set(inputs), "every result must have the input's type")
+
+    def evaluate(self, *operands: Array) -> Sequence[Array]:
+        return [operands[0]] * len(self.outputs)
+
+
+@irdl_op_definition
+class FifoOp(FlowOp):
+    """Holds up to `depth` beats. A beat is valid `latency` cycles after it is taken: 1, or 2 to allow block RAM.
+
+    The input is ready while fewer than `depth` beats are inside, counting one that leaves in this very cycle. So no
+    combinational path crosses a FIFO, in either direction.
+    """
+
+    name = "flow.fifo"
+    input = operand_def()
+    result = result_def()
+    depth = attr_def(IntegerAttr)
+    latency = attr_def(IntegerAttr)
+
+    def check(self, inputs: list[Stream], outputs: list[Stream]) -> None:
+        self.require(inputs == outputs, "the result must have the input's type")
+        self.require(self.depth.value.data > 0, "the depth must be positive")
+        self.require(self.latency.value.data in (1, 2), "the latency must be 1 or 2")
+
+    def evaluate(self, *operands: Array) -> Sequence[Array]:
+        return operands
