@@ -1,0 +1,140 @@
+"""The result types of one op: from a registered rule if there is one, and otherwise from ONNX's own inference."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+from onnx import NodeProto, checker, helper, numpy_helper, shape_inference
+from xdsl.dialects.builtin import NoneType
+from xdsl.ir import Attribute
+
+from siloom.dialects.onnx.attributes import attribute_to_proto
+from siloom.dialects.onnx.schemas import Signature, formal_at, newest_opsets
+from siloom.dialects.onnx.types import (
+    NONE,
+    UNKNOWN,
+    element_of,
+    meet,
+    static_shape,
+    tensor_type,
+    type_from_proto,
+    type_to_proto,
+)
+
+if TYPE_CHECKING:
+    from siloom.dialects.onnx.ops import OnnxOp
+
+type TypeRule = Callable[[OnnxOp], Sequence[Attribute]]
+
+_RULES: dict[tuple[str, str], TypeRule] = {}
+_MOST_SHAPE_DATA = 4096
+"""Constants that decide a shape are short lists. Weights are never copied for inference."""
+
+
+def type_rule(domains: str | Iterable[str], *op_types: str) -> Callable[[TypeRule], TypeRule]:
+    """Register the function that gives these operators' result types.
+
+    It raises ValueError, with the broken rule, for operands or attributes that the operator does not take, and so it
+    is the verifier too. Having a rule also declares that the operator is deterministic.
+    """
+
+    def register(rule: TypeRule) -> TypeRule:
+        for domain in [domains] if isinstance(domains, str) else domains:
+            _RULES.update(dict.fromkeys(((domain, op_type) for op_type in op_types), rule))
+        return rule
+
+    return register
+
+
+def has_rule(domain: str, op_type: str) -> bool:
+    return (domain, op_type) in _RULES
+
+
+def rules() -> Mapping[tuple[str, str], TypeRule]:
+    """Every registered rule, by domain and operator."""
+    return _RULES
+
+
+def result_types(op: OnnxOp) -> list[Attribute]:
+    """What the operands and attributes imply about each result. Raises ValueError if they break a rule."""
+    rule = _RULES.get((op.domain, op.op_type))
+    if rule is not None and (op.regions or UNKNOWN not in op.operand_types):
+        found = list(rule(op))
+        if len(found) < len(op.outputs) or (op.regions and len(found) != len(op.results)):
+            raise ValueError(f"it gives {len(found)} results, but {len(op.results)} are declared")
+    elif op.signature is not None:
+        constants = {index: op.constant(index) for index, type_ in enumerate(op.operand_types) if _is_short(type_)}
+        wanted = [not isinstance(type_, NoneType) for type_ in op.result_types]
+        found = schema_result_types(op.signature, op.operand_types, op.properties, wanted, constants)
+    else:
+        found = []
+    found += [UNKNOWN] * (len(op.results) - len(found))
+    return [NONE if isinstance(old, NoneType) else new for old, new in zip(op.result_types, found, strict=False)]
+
+
+def check_result_types(op: OnnxOp) -> None:
+    """Raise ValueError if a result's type contradicts what inference gives."""
+    for index, (declared, inferred) in enumerate(zip(op.result_types, result_types(op), strict=True)):
+        if meet(declared, inferred) is None:
+            raise ValueError(f"result {index} is declared as {declared}, but the operands give {inferred}")
+
+
+def _is_short(type_: Attribute) -> bool:
+    shape = static_shape(type_)
+    return shape is not None and len(shape) <= 1 and prod(shape) <= _MOST_SHAPE_DATA
+
+
+def schema_result_types(
+    signature: Signature,
+    operands: Sequence[Attribute],
+    attributes: Mapping[str, Attribute],
+    wanted: Sequence[bool] = (True,),
+    constants: Mapping[int, NDArray[Any] | None] | None = None,
+) -> list[Attribute]:
+    """Ask ONNX about a standard operator. `wanted` says which results are present."""
+    if complaint := signature.complaint(operands, [UNKNOWN if present else NONE for present in wanted], attributes):
+        raise ValueError(complaint)
+    inputs = ["" if isinstance(type_, NoneType) else f"x{index}" for index, type_ in enumerate(operands)]
+    outputs = [f"y{index}" if present else "" for index, present in enumerate(wanted)]
+    node = NodeProto(op_type=signature.op_type, domain=signature.domain, input=trim(inputs), output=trim(outputs))
+    node.attribute.extend(
+        attribute_to_proto(name, a, signature.attributes[name].kind) for name, a in attributes.items()
+    )
+    types = {name: type_to_proto(type_) for name, type_ in zip(inputs, operands, strict=True) if name}
+    data = {inputs[i]: numpy_helper.from_array(array) for i, array in (constants or {}).items() if array is not None}
+    opsets = [helper.make_opsetid(signature.domain, newest_opsets()[signature.domain])]
+    found = {}
+    # ONNX refuses to look at a deprecated version, and cannot judge operands of unknown type.
+    if not signature.schema.deprecated and UNKNOWN not in operands:
+        try:
+            found = shape_inference.infer_node_outputs(signature.schema, node, types, data, opset_imports=opsets)
+        except (shape_inference.InferenceError, checker.ValidationError, RuntimeError, IndexError) as error:
+            raise ValueError(_tidy(error)) from None
+    inferred = [type_from_proto(found[name]) if name in found else UNKNOWN for name in outputs]
+    return [_by_constraint(signature, operands, i) if t is UNKNOWN else t for i, t in enumerate(inferred)]
+
+
+def trim(names: list[str]) -> list[str]:
+    """A node's input or output names without the omitted ones at the end."""
+    while names and not names[-1]:
+        names = names[:-1]
+    return names
+
+
+def _by_constraint(signature: Signature, operands: Sequence[Attribute], index: int) -> Attribute:
+    """An unranked tensor, if a type variable ties the result to an operand."""
+    result = formal_at(signature.outputs, index)
+    for position, type_ in enumerate(operands):
+        formal, element = formal_at(signature.inputs, position), element_of(type_)
+        if formal and result and result.variable and formal.variable == result.variable and element is not None:
+            return tensor_type(element, None)
+    return UNKNOWN
+
+
+def _tidy(error: Exception) -> str:
+    text = re.sub(r"\[\w+Error\] ?", "", str(error)).strip().split("\n")[0]
+    return text[:1].lower() + text[1:300]

@@ -1,0 +1,125 @@
+"""Read and write ONNX files, and say plainly what is wrong with one that cannot be read."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from google.protobuf.message import DecodeError
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto
+
+from siloom.frontends.onnx.nesting import subgraphs
+from siloom.support import limits
+from siloom.support.errors import CompileError
+from siloom.support.files import write_atomically
+
+_AGAIN = "Download or export the model again."
+_LFS_POINTER = b"version https://git-lfs"
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "a zip archive, such as a PyTorch or Keras checkpoint",
+    b"\x89HDF": "an HDF5 file, such as a Keras checkpoint",
+    b"\x1f\x8b": "a gzip archive",
+    b"<": "a web page",
+}
+
+
+def load_model(path: str | os.PathLike[str]) -> ModelProto:
+    """Read an ONNX file, with any external data from its folder."""
+    path = Path(path)
+    model = parse_model(_read(path), str(path))
+    load_external_data(model, path.parent)
+    return model
+
+
+def save_model(model: ModelProto, path: str | os.PathLike[str]) -> None:
+    """Write a model as one file. An earlier file stays whole if this fails."""
+    write_atomically(Path(path), model.SerializeToString(deterministic=True))
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.is_dir():
+            raise CompileError(f"{path} is a folder", remedy="Name the .onnx file itself.")
+        limits.FILE_BYTES.check(path.stat().st_size, str(path))
+        if path.is_char_device():
+            raise CompileError(f"{path} is a device", remedy="Name an .onnx file.")
+        return path.read_bytes()
+    except OSError as error:
+        raise CompileError(f"cannot read {path}: {error.strerror}", remedy="Check the model's path.") from None
+
+
+def parse_model(data: bytes, name: str) -> ModelProto:
+    """The model in a file's bytes. `name` is for messages."""
+    if not data:
+        raise CompileError(f"{name} is empty", remedy=_AGAIN)
+    _refuse_lfs_pointer(data, name)
+    for magic, what in _OTHER_FORMATS.items():
+        if data[:64].lstrip().startswith(magic):
+            raise CompileError(f"{name} is {what}, and not an ONNX model", remedy="Export the model to ONNX.")
+    try:
+        model = ModelProto.FromString(data)
+    except DecodeError:
+        raise CompileError(f"{name} is truncated, or is not an ONNX model", remedy=_AGAIN) from None
+    if not model.HasField("graph"):
+        raise CompileError(f"{name} holds no graph: it is truncated, or is not an ONNX model", remedy=_AGAIN)
+    return model
+
+
+def _refuse_lfs_pointer(data: bytes, name: str) -> None:
+    if data.startswith(_LFS_POINTER):
+        raise CompileError(f"{name} is a Git LFS pointer, and not the file itself", remedy="Run `git lfs pull`.")
+
+
+def load_external_data(model: ModelProto, folder: Path) -> None:
+    """Bring into the model the weights that it keeps in files within `folder`."""
+    tensors = [*_graph_tensors(model.graph), *(t for f in model.functions for n in f.node for t in _node_tensors(n))]
+    spans = [(t, *_locate(t, folder)) for t in tensors if t.data_location == TensorProto.EXTERNAL]
+    limits.WEIGHT_BYTES.check(sum(length for *_, length in spans), "the model")
+    for tensor, file, offset, length in spans:
+        try:
+            with file.open("rb") as stream:
+                stream.seek(offset)
+                tensor.raw_data = stream.read(length)
+        except OSError as error:
+            raise CompileError(f"cannot read {file}: {error.strerror}", remedy="Check its permissions.") from None
+        tensor.ClearField("data_location")
+        tensor.ClearField("external_data")
+
+
+def _locate(tensor: TensorProto, folder: Path) -> tuple[Path, int, int]:
+    """The file, offset and length of a tensor's external data."""
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    location = str(entries.get("location", ""))
+    subject = f"the data of {tensor.name!r}"
+    try:
+        # Links are resolved first, so that one cannot lead out of the folder.
+        file = (folder / location).resolve()
+        if Path(location).is_absolute() or not file.is_relative_to(folder.resolve()):
+            remedy = "Copy the data file beside the model, or save the model again with its data there."
+            raise CompileError(f"{subject} is in {location!r}, which is outside the model's folder", remedy=remedy)
+        if not file.is_file():
+            remedy = "Copy that file, which was exported with the model, into the model's folder."
+            raise CompileError(f"{subject} is in {location!r}, which is missing", remedy=remedy)
+        with file.open("rb") as stream:
+            _refuse_lfs_pointer(stream.read(len(_LFS_POINTER)), location)
+        size, offset = file.stat().st_size, int(entries.get("offset", 0))
+        length = int(entries.get("length", size - offset))
+    except (OSError, ValueError) as error:
+        raise CompileError(f"cannot find {subject} in {location!r}: {error}", remedy=_AGAIN) from None
+    if offset < 0 or length < 0 or offset + length > size:
+        raise CompileError(f"{location!r} is too short to hold {subject}: it is truncated", remedy=_AGAIN)
+    return file, offset, length
+
+
+def _graph_tensors(graph: GraphProto) -> Iterator[TensorProto]:
+    yield from graph.initializer
+    for sparse in graph.sparse_initializer:
+        yield from (sparse.values, sparse.indices)
+    for node in graph.node:
+        yield from _node_tensors(node)
+
+
+def _node_tensors(node: NodeProto) -> Iterator[TensorProto]:
+    for attribute in node.attribute:
+        yield from (attribute.t, *attribute.tensors, attribute.sparse_tensor.values, attribute.sparse_tensor.indices)
+    for graph in subgraphs(node):
+        yield from _graph_tensors(graph)

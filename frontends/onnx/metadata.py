@@ -1,0 +1,71 @@
+"""What a model says besides what it computes: producers, documentation, properties and the names of axes."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from google.protobuf import json_format
+from google.protobuf.message import Message
+from onnx import ValueInfoProto
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr
+from xdsl.ir import Attribute
+
+from siloom.dialects.onnx.names import METADATA, Notes
+from siloom.support.errors import CompileError
+
+OPSETS = "onnx.opsets"
+DIM_PARAMS = "onnx.dim_params"
+
+_COMMON = ("doc_string", "metadata_props")
+_FIELDS = {
+    "ModelProto": ("ir_version", "producer_name", "producer_version", "domain", "model_version", *_COMMON),
+    "GraphProto": ("name", "quantization_annotation", *_COMMON),
+}
+
+
+def record(proto: Message) -> dict[str, Attribute]:
+    """The attribute that keeps a message's descriptive fields, if it has any."""
+    wanted = _FIELDS.get(proto.DESCRIPTOR.name, _COMMON)
+    fields = {name: value for name in wanted if (value := getattr(proto, name))}
+    if not fields:
+        return {}
+    return {METADATA: _to_attribute(json_format.MessageToDict(type(proto)(**fields), preserving_proto_field_name=True))}
+
+
+def restore(proto: Message, attributes: Mapping[str, Attribute]) -> None:
+    """Put back what `record` kept."""
+    kept = attributes.get(METADATA)
+    kept = kept.data if isinstance(kept, Notes) else kept
+    if isinstance(kept, DictionaryAttr):
+        wanted = _FIELDS.get(proto.DESCRIPTOR.name, _COMMON)
+        try:
+            json_format.ParseDict({key: _to_plain(value) for key, value in kept.data.items() if key in wanted}, proto)
+        except json_format.ParseError as error:
+            raise CompileError(f"{METADATA} is malformed: {error}", remedy="Mend or remove that attribute.") from None
+
+
+def _to_attribute(value: Any) -> Attribute:
+    if isinstance(value, dict):
+        return DictionaryAttr({key: _to_attribute(item) for key, item in value.items()})
+    return ArrayAttr(map(_to_attribute, value)) if isinstance(value, list) else StringAttr(str(value))
+
+
+def _to_plain(attribute: Attribute) -> Any:
+    if isinstance(attribute, DictionaryAttr):
+        return {key: _to_plain(item) for key, item in attribute.data.items()}
+    if isinstance(attribute, ArrayAttr):
+        return [_to_plain(item) for item in attribute]
+    return attribute.data if isinstance(attribute, StringAttr) else str(attribute)
+
+
+def record_axes(value: ValueInfoProto) -> dict[str, Attribute]:
+    """The names of a tensor's symbolic axes, as onnx-mlir writes them: `0:batch,2:width`."""
+    named = [f"{axis}:{dim.dim_param}" for axis, dim in enumerate(value.type.tensor_type.shape.dim) if dim.dim_param]
+    return {DIM_PARAMS: StringAttr(",".join(named))} if named else {}
+
+
+def axis_names(attributes: Mapping[str, Attribute]) -> dict[int, str]:
+    """The names of the symbolic axes of a function's argument or result, from its attributes."""
+    text = attributes.get(DIM_PARAMS)
+    found = re.findall(r"(\d{1,4}):(.*?)(?:,(?=\d+:)|$)", text.data) if isinstance(text, StringAttr) else []
+    return {int(axis): name for axis, name in found}

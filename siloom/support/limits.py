@@ -1,0 +1,40 @@
+"""How large an input may be. Each limit lies above what real models need, and is checked before the work it bounds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+from siloom.support.errors import CompileError
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The most of something that siloom takes on, and what a user can do about having more."""
+
+    most: int
+    unit: str
+    remedy: str
+
+    def check(self, amount: int, subject: str, *, node: str | None = None) -> None:
+        if amount > self.most:
+            shown = f"{amount:,}" if amount < 10**18 else "over 10^18"
+            cause = f"{subject} has {shown} {self.unit}, and the limit is {self.most:,}"
+            raise CompileError(cause, node=node, remedy=self.remedy)
+
+
+_SMALLER = "Check the shape for a mistake, or export the model with smaller tensors."
+_SPLIT = "Split the model into parts, and compile each one."
+
+FILE_BYTES = Limit(2**31 - 1, "bytes", _SPLIT)
+WEIGHT_BYTES = Limit(2**31 - 1, "bytes of constants", _SPLIT)
+TENSOR_ELEMENTS = Limit(2**31, "elements", _SMALLER)
+RANK = Limit(32, "axes", _SMALLER)
+EXPANDED_BYTES = Limit(2**28, "bytes once expanded", "Use ConstantOfShape or Expand for a large repeated value.")
+NODES = Limit(250_000, "nodes", _SPLIT)
+NESTING = Limit(24, "levels of nesting", "Flatten the subgraphs or functions when you export the model.")
+
+
+def check_shape(shape: Sequence[int | None], subject: str, *, node: str | None = None) -> None:
+    """Refuse a shape that is absurd whatever its unknown or empty axes hold."""
+    RANK.check(len(shape), subject, node=node)
+    TENSOR_ELEMENTS.check(prod(size or 1 for size in shape), subject, node=node)
