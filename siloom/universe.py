@@ -2,6 +2,11 @@
 
 from xdsl.universe import Universe
 
-from siloom.registry import DIALECTS, PASSES, TARGETS, factories
+from siloom.registry import DIALECTS, FRONTENDS, PASSES, TARGETS, factories
 
-UNIVERSE = Universe(all_dialects=factories(DIALECTS), all_passes=factories(PASSES), all_targets=factories(TARGETS))
+UNIVERSE = Universe(
+    all_dialects=factories(DIALECTS),
+    all_passes=factories(PASSES),
+    all_targets=factories(TARGETS),
+    all_frontends=factories(FRONTENDS),
+)

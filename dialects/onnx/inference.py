@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 from onnx import NodeProto, checker, helper, numpy_helper, shape_inference
-from xdsl.dialects.builtin import NoneType
+from xdsl.dialects.builtin import NoneType, UnrankedTensorType, f32
 from xdsl.ir import Attribute
 
-from siloom.dialects.onnx.attributes import attribute_to_proto
+from siloom.dialects.onnx.attributes import attribute_to_proto, to_attribute
 from siloom.dialects.onnx.schemas import Signature, formal_at, newest_opsets
 from siloom.dialects.onnx.types import (
     NONE,
     UNKNOWN,
     element_of,
     meet,
+    shape_of,
     static_shape,
     tensor_type,
     type_from_proto,
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 type TypeRule = Callable[[OnnxOp], Sequence[Attribute]]
 
 _RULES: dict[tuple[str, str], TypeRule] = {}
+_PLACEHOLDER = tensor_type(f32, None)
+_ALWAYS_CHECKED = {"Add", "Sub", "Mul", "Div", "Max", "Min", "Sum", "Where", "MatMul", "Concat"}
 _MOST_SHAPE_DATA = 4096
 """Constants that decide a shape are short lists. Weights are never copied for inference."""
 
@@ -66,21 +69,45 @@ def result_types(op: OnnxOp) -> list[Attribute]:
         found = list(rule(op))
         if len(found) < len(op.outputs) or (op.regions and len(found) != len(op.results)):
             raise ValueError(f"it gives {len(found)} results, but {len(op.results)} are declared")
-    elif op.signature is not None:
+    elif op.signature is not None and op.outputs:
         constants = {index: op.constant(index) for index, type_ in enumerate(op.operand_types) if _is_short(type_)}
         wanted = [not isinstance(type_, NoneType) for type_ in op.result_types]
-        found = schema_result_types(op.signature, op.operand_types, op.properties, wanted, constants)
+        found = schema_result_types(
+            op.signature, op.operand_types, op.properties | implied_attributes(op), wanted, constants
+        )
     else:
         found = []
     found += [UNKNOWN] * (len(op.results) - len(found))
     return [NONE if isinstance(old, NoneType) else new for old, new in zip(op.result_types, found, strict=False)]
 
 
+def is_placeholder(type_: Attribute) -> bool:
+    """Whether a result's type is yet to be inferred. onnx-mlir writes `tensor<*xf32>` for that, whatever the element."""
+    return type_ is _PLACEHOLDER or type_ == _PLACEHOLDER
+
+
 def check_result_types(op: OnnxOp) -> None:
-    """Raise ValueError if a result's type contradicts what inference gives."""
+    """Raise ValueError if inference fails, or contradicts a result's type.
+
+    onnx-mlir takes some forms that ONNX does not, and its text must still be read. So while no result of a standard op
+    has a rank, only the simplest shape rules are checked, and the rest wait for onnx-infer-shapes.
+    """
+    unranked = all(isinstance(type_, UnrankedTensorType | NoneType) for type_ in op.result_types)
+    if unranked and op.signature is not None and op.op_type not in _ALWAYS_CHECKED:
+        return
     for index, (declared, inferred) in enumerate(zip(op.result_types, result_types(op), strict=True)):
-        if meet(declared, inferred) is None:
+        if not is_placeholder(declared) and meet(declared, inferred) is None:
             raise ValueError(f"result {index} is declared as {declared}, but the operands give {inferred}")
+
+
+def implied_attributes(op: OnnxOp) -> dict[str, Attribute]:
+    """The attributes that ONNX wants written, but onnx-mlir leaves to follow from the rest of the op."""
+    implied = {}
+    if op.op_type == "Split" and op.version >= 18 and op.input(1) is None:
+        implied["num_outputs"] = len(op.results)
+    if op.op_type in ("RNN", "GRU", "LSTM") and op.signature and len(op.operands) > 2:
+        implied["hidden_size"] = (shape_of(op.operands[2]) or (None,))[-1] or 0
+    return {name: to_attribute(value) for name, value in implied.items() if value and name not in op.properties}
 
 
 def _is_short(type_: Attribute) -> bool:

@@ -21,10 +21,11 @@ from xdsl.utils.exceptions import VerifyException
 from siloom.dialects.onnx import names
 from siloom.dialects.onnx.attributes import adopt, to_attribute, to_python
 from siloom.dialects.onnx.elements import Elements, StringElements
-from siloom.dialects.onnx.inference import check_result_types, has_rule
+from siloom.dialects.onnx.inference import check_result_types, has_rule, is_placeholder
 from siloom.dialects.onnx.literals import parse_optional_elements
 from siloom.dialects.onnx.schemas import Signature, newest, signatures
 from siloom.dialects.onnx.structure import YieldOp
+from siloom.dialects.onnx.types import UNKNOWN
 from siloom.support.errors import CompileError
 
 _RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
@@ -163,7 +164,8 @@ class OnnxOp(Operation):
     def check_form(self) -> None:
         """Raise ValueError unless the operands, results, attributes and regions are what the schema allows."""
         if self.signature is not None:
-            if complaint := self.signature.complaint(self.operand_types, self.result_types, self.properties):
+            results = [UNKNOWN if is_placeholder(type_) else type_ for type_ in self.result_types]
+            if complaint := self.signature.complaint(self.operand_types, results, self.properties):
                 raise ValueError(complaint)
             if len(self.regions) != len(self.signature.regions):
                 raise ValueError(f"it needs {len(self.signature.regions)} regions, but has {len(self.regions)}")

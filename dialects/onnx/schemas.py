@@ -1,5 +1,6 @@
 """What ONNX's schemas say about each version of each standard operator, read on first use."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -88,7 +89,8 @@ class Signature:
 def _formal(parameter: defs.OpSchema.FormalParameter) -> Formal:
     variadic = parameter.option == _Option.Variadic
     shared = parameter.is_homogeneous and "(" not in parameter.type_str
-    allowed = frozenset(name.replace(" ", "") for name in parameter.types)
+    # ONNX spells the values of a map both as `float` and as `tensor(float)`.
+    allowed = frozenset(re.sub(r", ?tensor\((\w+)\)", r",\1", name).replace(" ", "") for name in parameter.types)
     optional = parameter.option == _Option.Optional
     return Formal(parameter.name, optional, variadic, parameter.type_str if shared else None, allowed)
 

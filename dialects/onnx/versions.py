@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from xdsl.ir import Attribute
 
+from siloom.dialects.onnx.inference import implied_attributes
 from siloom.dialects.onnx.ops import OnnxOp
 from siloom.dialects.onnx.schemas import Signature, newest, newest_opsets, signatures
 from siloom.dialects.onnx.types import shape_of, static_shape
@@ -66,7 +67,7 @@ def attributes_in(op: OnnxOp, other: Signature) -> dict[str, Attribute]:
     specs = op.signature.attributes
     return {
         name: attribute
-        for name, attribute in op.properties.items()
+        for name, attribute in (op.properties | implied_attributes(op)).items()
         if name in other.attributes or name not in specs or specs[name].default != attribute
     }
 

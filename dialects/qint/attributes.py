@@ -17,6 +17,7 @@ from xdsl.printer import Printer
 from siloom.dialects.interpreter import Array
 from siloom.dialects.qint.arrays import compact, exact, span
 from siloom.dialects.qint.types import Range
+from siloom.support.printing import elides
 
 LISTED_ELEMENTS = 64
 
@@ -99,7 +100,9 @@ class IntsAttr(Data[Ints]):
                 parser.raise_error(f"not an array of integers: {error}")
 
     def print_parameter(self, printer: Printer) -> None:
-        if prod(self.data.shape) <= LISTED_ELEMENTS:
+        if elides(printer, prod(self.data.shape)):
+            printer.print_string(f"<..., {list(self.data.shape)}>")
+        elif prod(self.data.shape) <= LISTED_ELEMENTS:
             printer.print_string(f"<{_nested_text(self.array.tolist())}>")
         else:
             printer.print_string(f'<"{self.data.raw.hex()}", {list(self.data.shape)}>')

@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, EncodeError
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto
 
 from siloom.frontends.onnx.nesting import subgraphs
 from siloom.support import limits
 from siloom.support.errors import CompileError
-from siloom.support.files import write_atomically
+from siloom.support.files import read_file, write_atomically
 
 _AGAIN = "Download or export the model again."
 _LFS_POINTER = b"version https://git-lfs"
@@ -25,26 +25,23 @@ _OTHER_FORMATS = {
 def load_model(path: str | os.PathLike[str]) -> ModelProto:
     """Read an ONNX file, with any external data from its folder."""
     path = Path(path)
-    model = parse_model(_read(path), str(path))
+    model = parse_model(read_file(path), str(path))
     load_external_data(model, path.parent)
     return model
 
 
 def save_model(model: ModelProto, path: str | os.PathLike[str]) -> None:
     """Write a model as one file. An earlier file stays whole if this fails."""
-    write_atomically(Path(path), model.SerializeToString(deterministic=True))
+    write_atomically(Path(path), serialise(model))
 
 
-def _read(path: Path) -> bytes:
+def serialise(model: ModelProto) -> bytes:
     try:
-        if path.is_dir():
-            raise CompileError(f"{path} is a folder", remedy="Name the .onnx file itself.")
-        limits.FILE_BYTES.check(path.stat().st_size, str(path))
-        if path.is_char_device():
-            raise CompileError(f"{path} is a device", remedy="Name an .onnx file.")
-        return path.read_bytes()
-    except OSError as error:
-        raise CompileError(f"cannot read {path}: {error.strerror}", remedy="Check the model's path.") from None
+        return model.SerializeToString(deterministic=True)
+    except EncodeError:
+        raise CompileError(
+            "the model is over the 2 GB that one ONNX file holds", remedy=limits.FILE_BYTES.remedy
+        ) from None
 
 
 def parse_model(data: bytes, name: str) -> ModelProto:
@@ -53,7 +50,7 @@ def parse_model(data: bytes, name: str) -> ModelProto:
         raise CompileError(f"{name} is empty", remedy=_AGAIN)
     _refuse_lfs_pointer(data, name)
     for magic, what in _OTHER_FORMATS.items():
-        if data[:64].lstrip().startswith(magic):
+        if data.startswith(magic):
             raise CompileError(f"{name} is {what}, and not an ONNX model", remedy="Export the model to ONNX.")
     try:
         model = ModelProto.FromString(data)

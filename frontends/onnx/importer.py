@@ -24,12 +24,14 @@ from siloom.frontends.onnx.files import load_model
 from siloom.frontends.onnx.nesting import describe, in_order, inline_functions
 from siloom.support import limits
 from siloom.support.errors import CompileError
+from siloom.support.plugins import load_plugins
 
 _AGAIN = "The file is not valid ONNX. Export the model again."
 
 
 def import_model(model: ModelProto | str | os.PathLike[str]) -> ModuleOp:
     """A module whose function `main_graph` is the model's graph. `model` is left as it was, and may be a path."""
+    load_plugins()
     if not isinstance(model, ModelProto):
         model = load_model(model)
     if not model.graph.output:

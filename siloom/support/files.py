@@ -1,9 +1,21 @@
-"""Write a file so that a failure leaves its earlier contents."""
+"""Read a file within limits, and write one so that a failure leaves its earlier contents."""
 
 import os
 from pathlib import Path
 
+from siloom.support import limits
 from siloom.support.errors import CompileError
+
+
+def read_file(path: Path) -> bytes:
+    """The bytes of a file that the user named."""
+    try:
+        if path.is_dir() or (path.is_char_device() and path != Path(os.devnull)):
+            raise CompileError(f"{path} is a {'folder' if path.is_dir() else 'device'}", remedy="Name a file.")
+        limits.FILE_BYTES.check(path.stat().st_size, str(path))
+        return path.read_bytes()
+    except OSError as error:
+        raise CompileError(f"cannot read {path}: {error.strerror}", remedy="Check the path.") from None
 
 
 def write_atomically(path: Path, data: bytes) -> None:

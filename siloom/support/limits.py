@@ -32,6 +32,7 @@ RANK = Limit(32, "axes", _SMALLER)
 EXPANDED_BYTES = Limit(2**28, "bytes once expanded", "Use ConstantOfShape or Expand for a large repeated value.")
 NODES = Limit(250_000, "nodes", _SPLIT)
 NESTING = Limit(24, "levels of nesting", "Flatten the subgraphs or functions when you export the model.")
+TEXT_NESTING = Limit(100, "levels of brackets", "Flatten the regions or attributes.")
 
 
 def check_shape(shape: Sequence[int | None], subject: str, *, node: str | None = None) -> None:

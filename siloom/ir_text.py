@@ -1,0 +1,152 @@
+"""Read and verify IR text, and report a fault as a few lines: its place, its rule, and never the weights."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.parser import Parser
+from xdsl.utils.exceptions import ParseError, VerifyException
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from siloom.support import limits
+from siloom.support.errors import CompileError
+
+# A comment, a string that may lack its end, or a bracket. Possessive, where xDSL's own takes exponential time to fail.
+_SIGNIFICANT = re.compile(r'//[^\n]*+|"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+(?P<end>"?)|[\[\]{}]')
+_LONG_DATA = re.compile(r"[0-9A-Fa-f]{48,}|(?:[-+.\deE]++[\], \[]++){12,}")
+_EXCERPT = 100
+
+
+class SyntaxFault(CompileError):
+    """Text that does not parse."""
+
+
+class RuleFault(CompileError):
+    """IR that parses, but breaks a rule of its ops."""
+
+
+@dataclass
+class Source:
+    """A piece of IR text, and where in it each op began."""
+
+    text: str
+    name: str = "<text>"
+    first_line: int = 1
+    starts: dict[Operation, int] = field(default_factory=dict)
+
+    def describe(self, position: int, message: str) -> str:
+        """`file:line:column: message`, above as much of that line as a screen holds."""
+        position = min(position, len(self.text))
+        start = self.text.rfind("\n", 0, position) + 1
+        line = self.first_line + self.text.count("\n", 0, start)
+        before = _tidy(self.text[max(start, position - 10 * _EXCERPT) : position])[-_EXCERPT // 2 :]
+        after = _tidy(self.text[position : position + 10 * _EXCERPT].partition("\n")[0])[:_EXCERPT]
+        return f"{self.name}:{line}:{position - start + 1}: {message}\n  {before}{after}\n  {' ' * len(before)}^"
+
+    def parse(self, ctx: Context, implicit_module: bool = True) -> ModuleOp:
+        self._check_strings_and_depth()
+        parser = None
+        try:
+            parser = _Parser(ctx, self)
+            return parser.parse_module(implicit_module)
+        except ParseError as error:
+            raise SyntaxFault(self.describe(error.span.start, _short(error.msg))) from None
+        except MemoryError:
+            raise
+        except Exception as error:  # xDSL's parser lets out whatever the constructors of types and ops raise.
+            message = "the text is nested too deeply" if isinstance(error, RecursionError) else _short(str(error))
+            raise SyntaxFault(self.describe(parser.pos if parser else 0, message or "this is malformed")) from None
+
+    def _check_strings_and_depth(self) -> None:
+        depth = 0
+        for match in _SIGNIFICANT.finditer(self.text):
+            depth += {"[": 1, "{": 1, "]": -1, "}": -1}.get(self.text[match.start()], 0)
+            if match["end"] == "":
+                message = "this string has no end, or has a bad escape: the file may be truncated"
+                raise SyntaxFault(self.describe(match.start(), message))
+            if depth > limits.TEXT_NESTING.most:
+                raise SyntaxFault(self.describe(match.start(), "the text is nested too deeply"))
+
+    def verify(self, module: ModuleOp) -> None:
+        """Verify a module that came from this text, though passes may have changed it since."""
+        for function in module.walk():
+            if isinstance(function, FuncOp) and len(function.body.blocks) == 1:
+                self._check_order(function.body.block, set())
+        try:
+            module.verify()
+        except VerifyException as error:
+            raise self.fault(_first_invalid(module), str(error)) from None
+
+    def _check_order(self, block: Block, defined: set[SSAValue]) -> None:
+        """xDSL accepts a use before its definition, and with it a cycle."""
+        defined.update(block.args)
+        for op in block.ops:
+            if not defined.issuperset(op.operands):
+                raise self.fault(op, f"{op.name} uses a value before its definition, or from outside its scope")
+            for region in op.regions:
+                if len(region.blocks) == 1:
+                    self._check_order(region.block, defined)
+            defined.update(op.results)
+        defined.difference_update(block.args, *(op.results for op in block.ops))
+
+    def fault(self, op: Operation | None, message: str) -> RuleFault:
+        if op in self.starts:
+            return RuleFault(self.describe(self.starts[op], _short(message)))
+        return RuleFault(f"{self.name}: {_short(message)}", node=getattr(op, "node_name", None))
+
+
+def _first_invalid(module: ModuleOp) -> Operation | None:
+    for op in module.walk(region_first=True):
+        try:
+            op.verify(verify_nested_ops=False)
+        except VerifyException:
+            return op
+    return None
+
+
+def _tidy(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in _LONG_DATA.sub("...", text))
+
+
+def _short(message: str) -> str:
+    return "\n".join(_tidy(line[:2000])[:400] for line in message.strip().split("\n")[:6])
+
+
+class _Parser(Parser):
+    """xDSL's parser, which also notes where ops begin, and reads constants exactly and within limits."""
+
+    def __init__(self, ctx: Context, source: Source) -> None:
+        self.source = source
+        super().__init__(ctx, source.text, source.name)
+
+    def parse_operation(self) -> Operation:
+        start = self.pos
+        op = super().parse_operation()
+        self.source.starts[op] = start
+        return op
+
+    def parse_optional_attribute(self) -> Attribute | None:
+        token = self._current_token
+        in_onnx = self._parser_state.dialect_stack[-1:] == ["onnx"]
+        if in_onnx and token.kind is MLIRTokenKind.BARE_IDENT and token.text in ("dense", "sparse"):
+            from siloom.dialects.onnx.literals import parse_optional_elements
+
+            return parse_optional_elements(self)
+        return super().parse_optional_attribute()
+
+    def _parse_dense_literal_type(self) -> Any:
+        type_ = super()._parse_dense_literal_type()
+        limits.EXPANDED_BYTES.check(8 * type_.element_count(), "the constant")
+        return type_
+
+
+def decode(data: bytes, name: str) -> str:
+    """The text of a file of IR."""
+    with suppress(UnicodeDecodeError):
+        return data.decode("utf-8-sig")
+    raise SyntaxFault(f"{name} is not UTF-8 text", remedy="If it is an ONNX model, give its name the suffix .onnx.")

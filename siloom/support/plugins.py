@@ -1,0 +1,19 @@
+"""Find the installed packages that teach siloom more operators."""
+
+from functools import cache
+from importlib.metadata import entry_points
+
+from siloom.support.errors import CompileError
+
+GROUP = "siloom.plugins"
+
+
+@cache
+def load_plugins() -> None:
+    """Import each module that the `siloom.plugins` entry points name. Its decorators do the registering."""
+    for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name):
+        try:
+            entry.load()
+        except ImportError as error:
+            cause = f"the plug-in {entry.name!r} cannot be loaded: {error}"
+            raise CompileError(cause, remedy="Reinstall or remove the package that provides it.") from error
