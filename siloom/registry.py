@@ -15,6 +15,7 @@ from siloom.support.plugins import load_plugins
 DIALECTS = {
     "onnx": "siloom.dialects.onnx:ONNX",
     "place": "siloom.dialects.place:PLACE",
+    "dp": "siloom.dialects.dp.ops:Dp",
     "rtl": "siloom.dialects.rtl:RTL",
     "qint": "siloom.dialects.qint:Qint",
     "flow": "siloom.dialects.flow:Flow",
@@ -22,6 +23,22 @@ DIALECTS = {
 
 PASSES: dict[str, str] = {
     # onnx
+    "onnx-absorb-pad": "siloom.transforms.onnx.padding:AbsorbPadding",
+    "onnx-canonicalize": "siloom.transforms.onnx.canonicalize:Canonicalize",
+    "onnx-check-core": "siloom.transforms.onnx.canonicalize:CheckCore",
+    "onnx-cse": "siloom.transforms.onnx.simplify:EliminateCommonSubexpressions",
+    "onnx-cut-outputs": "siloom.transforms.onnx.cutting:CutOutputs",
+    "onnx-dce": "siloom.transforms.onnx.simplify:EliminateDeadCode",
+    "onnx-expand-rnn": "siloom.transforms.onnx.canonicalize:ExpandRecurrent",
+    "onnx-extract-pad": "siloom.transforms.onnx.padding:ExtractPadding",
+    "onnx-fix-shapes": "siloom.transforms.onnx.shapes:FixShapes",
+    "onnx-fold-batch-norm": "siloom.transforms.onnx.batch_norm:FoldBatchNorm",
+    "onnx-fold-constants": "siloom.transforms.onnx.folding:FoldConstants",
+    "onnx-normalize": "siloom.transforms.onnx.normalize:Normalize",
+    "onnx-optimize": "siloom.transforms.onnx.pipeline:Optimize",
+    "onnx-qoperator-to-qdq": "siloom.transforms.onnx.canonicalize:QOperatorToQDQ",
+    "onnx-recompose": "siloom.transforms.onnx.recompose:Recompose",
+    "onnx-simplify": "siloom.transforms.onnx.simplify:Simplify",
     # place
     "place-strip-zipmap": "siloom.transforms.place:StripZipMap",
     "place-pick-kernels": "siloom.transforms.place:PickKernels",
@@ -36,6 +53,11 @@ PASSES: dict[str, str] = {
     # qint
     # flow
     # dp
+    "convert-qint-to-dp": "siloom.lowering.qint_to_dp:ConvertQintToDp",
+    "dp-trim": "siloom.transforms.dp.trim:Trim",
+    "dp-pack-roms": "siloom.transforms.dp.pack_roms:PackRoms",
+    "dp-pipeline": "siloom.transforms.dp.pipeline:Pipeline",
+    "dp-check": "siloom.transforms.dp.check:CheckDp",
     # hardware
     "rtl-check": "siloom.transforms.rtl:CheckRtl",
 }

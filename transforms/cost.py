@@ -109,7 +109,7 @@ def dsp_blocks(x_bits: int, w_bits: int, device: Device) -> int:
 
 def products_per_dsp(x_bits: int, w_bits: int, device: Device) -> int:
     """How many weights fit side by side in a block's wide operand, with room between them for their products."""
-    if not device.dsp or x_bits > device.dsp.narrow:
+    if not device.dsp or not device.dsp.accumulator or x_bits > device.dsp.narrow:
         return 1
     return 1 + max(device.dsp.wide - w_bits, 0) // (x_bits + w_bits)
 
@@ -129,7 +129,7 @@ def products(lanes: int, reuse: int, x_bits: int, w_bits: int, device: Device, u
         blocks = Resources(dsp=lanes * reuse * dsp_blocks(x_bits, w_bits, device))
         options.append(blocks + _pipelined((chains - 1) * spare))
         if (packed := min(products_per_dsp(x_bits, w_bits, device), reuse)) > 1:
-            chains = ceil(lanes / 2) if device.dsp.accumulator else lanes
+            chains = ceil(lanes / 2)
             options.append(Resources(dsp=lanes * ceil(reuse / packed)) + _pipelined((chains - 1) * spare))
     return min(options, key=lambda option: option.lut + DSP_WORTH * option.dsp)
 

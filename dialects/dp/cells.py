@@ -1,7 +1,11 @@
 """The cells of a netlist, and how long each takes."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from siloom.dialects.dp.words import Bits
 from siloom.support.device import Device
@@ -30,11 +34,43 @@ class Kind(StrEnum):
     MUL = "mul"
     """`inputs[0] * inputs[1] + inputs[2]` in a DSP block. All are signed, and the last may be empty."""
     LOOKUP = "lookup"
-    """Entry `inputs[0]` of the table `param`, which has an entry for every address."""
+    """Entry `inputs[0]` of the table `param`, in logic. An address beyond the table's end gives any value."""
+    READ = "read"
+    """A lookup in block RAM, whose word comes a stage after its address."""
+    ADDRESS = "address"
+    """Where the `Schedule` `param` stands at this step."""
     ROM = "rom"
-    """The word that the schedule `param` holds for this step."""
-    ACCUMULATE = "accumulate"
-    """The running sum or maximum of `inputs[0]`, as `param` describes."""
+    """The word that the `Rom` `param` holds for this step."""
+    TOTAL = "total"
+    """The running sum of `inputs[0]`, or in a DSP block of the signed `inputs[0] * inputs[1]`. `param` is a `Rate`."""
+    PEAK = "peak"
+    """The running maximum of `inputs[0]`. `param` is a `Rate`."""
+
+
+ACCUMULATORS = (Kind.TOTAL, Kind.PEAK)
+
+
+class Schedule(NamedTuple):
+    """The address `(count // hold) % depth`, where the count is of steps, or of results if `per_result` is 1."""
+
+    depth: int
+    hold: int
+    per_result: int
+
+
+class Rom(NamedTuple):
+    """Each column is one bit of every word, with address 0 least significant. `block` is 1 for block RAM."""
+
+    schedule: Schedule
+    block: int
+    columns: tuple[int, ...]
+
+
+class Rate(NamedTuple):
+    """Steps go in turn to `ways` accumulators, each of which gives a result for `every` steps that it takes."""
+
+    every: int
+    ways: int
 
 
 class Cell(NamedTuple):
@@ -58,16 +94,36 @@ def logic_levels(inputs: int, device: Device) -> float:
 
 
 def delay(cell: Cell, device: Device) -> float:
-    """Nanoseconds from the cell's last input to its last output."""
+    """Nanoseconds from the cell's last input, or from the clock if it has none, to its last output."""
     delays = device.delays
     match cell.kind:
-        case Kind.INPUT | Kind.ROM:
+        case Kind.INPUT | Kind.ADDRESS:
             return 0.0
-        case Kind.LUT | Kind.LOOKUP:
+        case Kind.ROM:
+            address_bits = (cell.param.schedule.depth - 1).bit_length()
+            return delays.bram if cell.param.block else delays.lut * logic_levels(address_bits, device)
+        case Kind.LUT | Kind.LOOKUP | Kind.READ:
             return delays.lut * logic_levels(len(cell.inputs[0]), device)
         case Kind.MUX:
             return delays.lut
         case Kind.MUL:
             return delays.dsp
-        case Kind.ADD | Kind.SUB | Kind.CHAIN | Kind.LESS | Kind.ACCUMULATE:
+        case Kind.TOTAL if len(cell.inputs) == 2:
+            return delays.dsp + (0 if device.dsp and device.dsp.accumulator else delays.carry)
+        case Kind.TOTAL | Kind.PEAK:
+            # A multiplexer starts each total afresh, or picks the greater word.
+            return delays.lut + delays.carry + delays.carry_bit * cell.width
+        case Kind.ADD | Kind.SUB | Kind.CHAIN | Kind.LESS:
             return delays.carry + delays.carry_bit * len(cell.inputs[0])
+
+
+def head_start(cell: Cell, operand: int, device: Device) -> float:
+    """How much later than the others an operand may arrive: a DSP block's addend bypasses its multiplier."""
+    return 0.6 * device.delays.dsp if cell.kind is Kind.MUL and operand == 2 else 0.0
+
+
+def column_bits(columns: Sequence[int], depth: int) -> NDArray[np.uint8]:
+    """A ROM's columns as an array `[address, column]` of bits."""
+    size = -(-depth // 8)
+    raw = np.frombuffer(b"".join(column.to_bytes(size, "little") for column in columns), np.uint8)
+    return np.unpackbits(raw.reshape(-1, size), axis=1, count=depth, bitorder="little").T

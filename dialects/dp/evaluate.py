@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from siloom.dialects.dp.cells import Cell, Kind
+from siloom.dialects.dp.cells import ACCUMULATORS, Cell, Kind, Rate, Schedule, column_bits
 from siloom.dialects.dp.words import Bits, Word
 
 type Integers = NDArray[Any]
@@ -18,6 +18,9 @@ class Levels:
     def __init__(self, cells: Sequence[Cell], operands: Sequence[Integers]) -> None:
         self.operands = operands
         self.steps = len(operands[0])
+        self.rate: Rate = next((cell.param for cell in cells if cell.kind in ACCUMULATORS), Rate(1, 1))
+        self.emits = np.arange(self.steps) // self.rate.ways % self.rate.every == self.rate.every - 1
+        """Which steps give a result."""
         self.levels = np.zeros((cells[-1].net + cells[-1].width if cells else 1, self.steps), np.uint8)
         for cell in cells:
             value = self._compute(cell)
@@ -38,7 +41,7 @@ class Levels:
         return self.read(word.bits, word.signed)
 
     def _compute(self, cell: Cell) -> Any:
-        values = [self.read(bits, signed=cell.kind is Kind.MUL) for bits in cell.inputs]
+        values = [self.read(bits, signed=cell.kind in (Kind.MUL, Kind.TOTAL)) for bits in cell.inputs]
         if cell.width > 62:
             values = [value.astype(object) for value in values]
         match cell.kind:
@@ -63,13 +66,30 @@ class Levels:
                 return np.where(values[0] == 1, values[1], values[2])
             case Kind.MUL:
                 return values[0] * values[1] + values[2]
-            case Kind.LOOKUP:
-                return np.array(cell.param, object)[values[0].astype(np.int64)]
-            case Kind.ROM | Kind.ACCUMULATE:
-                raise NotImplementedError
+            case Kind.LOOKUP | Kind.READ:
+                return np.array(cell.param, object).take(values[0].astype(np.int64), mode="clip")
+            case Kind.ADDRESS:
+                return self._address(cell.param)
+            case Kind.ROM:
+                bits = column_bits(cell.param.columns, cell.param.schedule.depth)
+                words = bits @ np.array([1 << place for place in range(cell.width)], object)
+                return words[self._address(cell.param.schedule)]
+            case Kind.TOTAL:
+                return self._running(np.add, values[0] * values[1] if len(values) == 2 else values[0])
+            case Kind.PEAK:
+                return self._running(np.maximum, values[0])
+
+    def _address(self, schedule: Schedule) -> Integers:
+        count = np.cumsum(self.emits) - self.emits if schedule.per_result else np.arange(self.steps)
+        return count // schedule.hold % schedule.depth
+
+    def _running(self, combine: np.ufunc, terms: Integers) -> Integers:
+        period = self.rate.every * self.rate.ways
+        padded = np.concatenate([terms, np.zeros(-self.steps % period, terms.dtype)])
+        return combine.accumulate(padded.reshape(-1, *self.rate), axis=1).ravel()[: self.steps]
 
 
 def evaluate(cells: Sequence[Cell], words: Sequence[Word], operands: Sequence[Integers]) -> Integers:
-    """The values of `words`, as `[step, word]`."""
+    """The values of `words`, as `[result, word]`."""
     levels = Levels(cells, operands)
-    return np.stack([levels.word(word) for word in words], axis=1)
+    return np.stack([levels.word(word) for word in words], axis=1)[levels.emits]

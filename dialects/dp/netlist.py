@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from siloom.dialects.dp.cells import Cell, Kind, delay
-from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, Bounds, Word, constant_bits, invert, meet, width_of
+from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, Bounds, Word, invert, meet, width_of
 from siloom.support.device import Device
 
 MAX_LUT_INPUTS = 6
@@ -59,9 +59,9 @@ class Netlist:
             return 2 * nets[used[0]] + (truth & 1)
         return self.cell(Kind.LUT, (tuple(2 * nets[index] for index in used),), 1, truth)[0]
 
-    def table(self, address: Sequence[Bit], values: Sequence[int]) -> Word:
-        """`values[address]`, with a value for every address. Up to six address bits, this is a LUT for each bit."""
-        assert len(values) == 1 << len(address)
+    def table(self, address: Sequence[Bit], values: Sequence[int], kind: Kind = Kind.LOOKUP) -> Word:
+        """`values[address]`. With up to six address bits, this is a LUT for each bit of the result."""
+        assert len(values) <= 1 << len(address)
         lo, hi, truths = _columns(tuple(values)) if len(address) <= MAX_LUT_INPUTS else (min(values), max(values), None)
         if truths is not None:
             return Word.within([self.lut(address, truth) for truth in truths], lo, hi)
@@ -69,7 +69,7 @@ class Netlist:
             return Word.constant(lo)
         width = width_of(lo, hi)
         contents = tuple(value & ((1 << width) - 1) for value in values)
-        return Word.within(self.cell(Kind.LOOKUP, (tuple(address),), width, contents), lo, hi)
+        return Word.within(self.cell(kind, (tuple(address),), width, contents), lo, hi)
 
     def count(self, bits: Sequence[Bit]) -> Word:
         """How many of up to six bits are set."""
@@ -157,10 +157,19 @@ class Netlist:
             return ZERO
         a, b = tuple(x for x, _ in pairs), tuple(y for _, y in pairs)
         nets = sorted({bit & ~1 for bit in a + b} - {ZERO})
-        if len(nets) > self.device.lut_inputs:
+        size = self.device.lut_inputs
+        if len(nets) > 2 * size - 1:
             return self.cell(Kind.LESS, (a, b), 1)[0]
-        cases = range(1 << len(nets))
-        return self.lut(nets, sum((_value(a, nets, case) < _value(b, nets, case)) << case for case in cases))
+        verdict = ZERO
+        while pairs:
+            # A LUT judges as many places as it can see. The verdict on those below them breaks a tie.
+            taken = [(ZERO, verdict)]
+            while pairs and len({bit >> 1 for pair in (*taken, pairs[0]) for bit in pair} - {0}) <= size:
+                taken.append(pairs.pop(0))
+            a, b = tuple(x for x, _ in taken), tuple(y for _, y in taken)
+            nets = sorted({bit & ~1 for bit in a + b} - {ZERO})
+            verdict = self.lut(nets, _less_truth(*(tuple(_renumbered(bit, nets) for bit in bits) for bits in (a, b))))
+        return verdict
 
     def select(self, condition: Bit, a: Word, b: Word, bounds: Bounds | None = None) -> Word:
         """`a` if `condition` is set, else `b`."""
@@ -183,10 +192,19 @@ class Netlist:
         return tuple(wired[pair] for pair in pairs)
 
 
-def _value(bits: Bits, nets: list[Bit], case: int) -> int:
-    """The value of `bits` when `nets` carry the bits of `case`."""
-    levels = dict(zip(nets, constant_bits(case, len(nets)), strict=True)) | {ZERO: 0}
-    return sum((levels[bit & ~1] ^ (bit & 1)) << place for place, bit in enumerate(bits))
+def _renumbered(bit: Bit, upright: list[Bit]) -> Bit:
+    """`bit` as a literal over nets 1, 2, ..., which stand for those of `upright`."""
+    return bit if bit <= ONE else 2 * upright.index(bit & ~1) + 2 + (bit & 1)
+
+
+@lru_cache(maxsize=1 << 14)
+def _less_truth(a: Bits, b: Bits) -> int:
+    """The truth table of `a < b`, whose bits are literals over nets 1, 2, ..."""
+
+    def value(bits: Bits, case: int) -> int:
+        return sum((((2 * case >> (bit >> 1)) ^ bit) & 1) << place for place, bit in enumerate(bits))
+
+    return sum((value(a, case) < value(b, case)) << case for case in range(1 << (max(a + b) >> 1)))
 
 
 @lru_cache(maxsize=1 << 14)

@@ -58,8 +58,15 @@ class RomOp(PlainOp):
         self.require(self.hold.value.data > 0, "the hold must be positive")
 
 
+class RatedOp(PlainOp):
+    """Sets its kernel's rate: only the last `ways` of each `every * ways` steps give results."""
+
+    every = attr_def(IntegerAttr)
+    ways = attr_def(IntegerAttr)
+
+
 @irdl_op_definition
-class AccumulateOp(PlainOp):
+class AccumulateOp(RatedOp):
     """The "sum" or "max" of `every` terms. Consecutive steps go to `ways` accumulators in turn.
 
     So totals exist only in the last `ways` of each `every * ways` steps, and only those steps give the kernel's results.
@@ -70,8 +77,6 @@ class AccumulateOp(PlainOp):
     input = operand_def()
     result = result_def()
     kind = attr_def(StringAttr)
-    every = attr_def(IntegerAttr)
-    ways = attr_def(IntegerAttr)
     traits = traits_def(Pure())
 
     def totals(self, terms: Array) -> Array:
@@ -100,8 +105,8 @@ class RegionOp(FlowOp):
         return stream_of(self.inputs[0]).beats
 
     @property
-    def accumulator(self) -> AccumulateOp | None:
-        return next((op for op in self.body.ops if isinstance(op, AccumulateOp)), None)
+    def accumulator(self) -> RatedOp | None:
+        return next((op for op in self.body.ops if isinstance(op, RatedOp)), None)
 
     @property
     def yielded(self) -> Sequence[SSAValue]:
@@ -117,7 +122,7 @@ class RegionOp(FlowOp):
             fits = is_integer_tensor(value) and stream.range.covers(range_of(value))
             self.require(fits and prod(shape_of(value)) == stream.lanes, "a yielded beat must fit its stream")
         self.require(all(x.beats == self.steps for x in inputs), "the inputs must have equally many beats")
-        self.require(sum(isinstance(op, AccumulateOp) for op in block.ops) <= 1, "there can be only one accumulator")
+        self.require(sum(isinstance(op, RatedOp) for op in block.ops) <= 1, "there can be only one accumulator")
         every, ways = (total.every.value.data, total.ways.value.data) if total else (1, 1)
         self.require(every * ways > 0 and self.steps % (every * ways) == 0, "a sample must hold whole accumulations")
         self.require(all(y.beats * every == self.steps for y in outputs), "each result must have a beat for each total")

@@ -25,6 +25,7 @@ _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "comb.and": operator.and_,
     "comb.or": operator.or_,
     "comb.xor": operator.xor,
+    "comb.shru": operator.rshift,
 }
 
 

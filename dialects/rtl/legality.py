@@ -9,7 +9,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from siloom.dialects.rtl.ops import NAME_HINT, RTL, RamOp
 from siloom.support.errors import CompileError
 
-LOGIC = ("add", "sub", "mul", "and", "or", "xor", "icmp", "mux", "extract", "concat", "replicate")
+LOGIC = ("add", "sub", "mul", "and", "or", "xor", "shru", "icmp", "mux", "extract", "concat", "replicate")
 LEGAL_OPS = frozenset(
     [
         *(f"comb.{name}" for name in LOGIC),

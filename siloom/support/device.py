@@ -71,6 +71,8 @@ class Device:
     dsp: Multiplier | None
     bram: tuple[MemoryShape, ...]
     lutram: tuple[MemoryShape, ...]
+    source: str
+    """What `load_device` takes to give this device again: a built-in name, or a path."""
 
 
 def device_names() -> list[str]:
@@ -92,7 +94,7 @@ def load_device(name_or_path: "str | Path | Device" = DEFAULT_DEVICE) -> Device:
             remedy=f"Name one of {', '.join(device_names())}, or a TOML file as described in docs/devices.md.",
         )
     try:
-        return _parse(path.read_text(encoding="utf-8"), path.stem)
+        return _parse(path.read_text(encoding="utf-8"), path.stem, str(path.resolve()))
     except (OSError, ValueError) as error:
         raise CompileError(
             f"the device file {str(path)!r} is not usable: {error}", remedy="docs/devices.md describes every key."
@@ -101,7 +103,7 @@ def load_device(name_or_path: "str | Path | Device" = DEFAULT_DEVICE) -> Device:
 
 @cache
 def _built_in(name: str) -> Device:
-    return _parse(_built_in_text(name), name)
+    return _parse(_built_in_text(name), name, name)
 
 
 def _built_in_text(name: str) -> str:
@@ -171,8 +173,8 @@ def _with_base(entries: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _parse(text: str, default_name: str) -> Device:
-    top = _Table(_with_base(tomllib.loads(text)), "", ["base", *_keys(Device)])
+def _parse(text: str, default_name: str, source: str) -> Device:
+    top = _Table(_with_base(tomllib.loads(text)), "", ["base", *(key for key in _keys(Device) if key != "source")])
     amounts, delays = top.table("resources", Resources), top.table("delays", Delays)
     resources = Resources(
         amounts.whole("lut", 1), amounts.whole("ff", 1), amounts.whole("dsp", 0), amounts.whole("bram", 0)
@@ -196,4 +198,5 @@ def _parse(text: str, default_name: str) -> Device:
         dsp=multiplier,
         bram=top.shapes("bram") if resources.bram else (),
         lutram=top.shapes("lutram"),
+        source=source,
     )

@@ -1,0 +1,168 @@
+"""Lower one kernel's body, operation by operation, to a circuit."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from math import prod
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from siloom.dialects import flow, qint
+from siloom.dialects.dp.cells import Kind, Rate, Schedule
+from siloom.dialects.dp.circuit import Circuit
+from siloom.dialects.dp.words import ZERO, Bits, Bounds, Word, meet, width_of
+from siloom.dialects.interpreter import Array
+from siloom.dialects.qint.arrays import holding
+from siloom.dialects.syntax import PlainOp, listed
+from siloom.lowering.qint_to_dp import pointwise
+from siloom.lowering.qint_to_dp.products import vector_by_matrix
+from siloom.lowering.qint_to_dp.values import Datapath, Element, Sum, narrowed, stored, tensor
+from siloom.support.errors import CompileError
+
+
+def _constant(path: Datapath, op: qint.ConstantOp) -> Array:
+    return op.value.array.astype(object)
+
+
+def _rom(path: Datapath, op: flow.RomOp) -> Array:
+    contents = op.contents.array
+    schedule = Schedule(len(contents), op.hold.value.data, int(op.per_result is not None))
+    return tensor((stored(schedule, values) for values in contents.reshape(len(contents), -1).T), contents.shape[1:])
+
+
+def _layout(path: Datapath, op: qint.LayoutOp, x: Array) -> Array:
+    """Run the operation on the elements' positions, which are numbered from just above any fill."""
+    fill = op.fill.value.data if isinstance(op, qint.ViewOp) and op.fill is not None else 0
+    elements = pointwise.built(path, x) if isinstance(op, qint.ViewOp | qint.GatherOp) else x
+    numbered = holding(np.arange(1, x.size + 1).reshape(1, *x.shape), abs(fill) + x.size) + fill
+    positions = (op.compute(numbered).ravel() - fill).astype(np.int64)
+    return tensor([fill, *elements.flat], [-1])[positions].reshape(qint.shape_of(op.result))
+
+
+def _concat(path: Datapath, op: qint.ConcatOp, *parts: Array) -> Array:
+    return np.concatenate(parts, op.axis.value.data)
+
+
+def _dot(path: Datapath, op: qint.DotOp, x: Array, weights: Array) -> Array:
+    weights = pointwise.built(path, weights)
+    vectors = path.words(x).reshape(-1, *weights.shape[:2])
+    sums = [
+        total
+        for row in vectors
+        for vector, matrix in zip(row, weights, strict=True)
+        for total in vector_by_matrix(path, list(vector), matrix)
+    ]
+    return tensor(sums, qint.shape_of(op.result))
+
+
+def _reduce(path: Datapath, op: qint.ReduceOp, x: Array) -> Array:
+    axes = listed(op.axes)
+    x = path.words(x) if op.kind.data == "max" else x
+    rows = np.moveaxis(x, axes, range(-len(axes), 0)).reshape(-1, op.terms)
+
+    def combined(elements: list[Any]) -> Element:
+        if op.kind.data == "sum":
+            return _tree(Sum.plus, list(map(path.linear, elements)))
+        return _tree(lambda a, b: pointwise.greater_of(path.net, a, b), elements)
+
+    return tensor((combined(list(row)) for row in rows), qint.shape_of(op.result))
+
+
+def _tree[T](combine: Callable[[T, T], T], items: list[T]) -> T:
+    while len(items) > 1:
+        items = [reduce(combine, items[start : start + 2]) for start in range(0, len(items), 2)]
+    return items[0]
+
+
+def _accumulate(path: Datapath, op: flow.AccumulateOp, x: Array) -> Array:
+    rate, claim = Rate(op.every.value.data, op.ways.value.data), qint.range_of(op.result)
+    if rate.every == 1:
+        return x
+    if op.kind.data == "max":
+        return pointwise.each(lambda word: _peak(path, word, rate), path.words(x))
+    # Every term is built before the first accumulator, so that the accumulators stand together.
+    fused = [element if _is_one_product(path, element) else None for element in x.flat]
+    words = path.words(tensor((0 if kept else element for kept, element in zip(fused, x.flat, strict=True)), [-1]))
+    return tensor((_total(path, kept or word, rate, claim) for kept, word in zip(fused, words, strict=True)), x.shape)
+
+
+def _is_one_product(path: Datapath, element: Element) -> bool:
+    """Whether a DSP block can both multiply this and accumulate it."""
+    if not isinstance(element, Sum) or not path.device.dsp or not path.device.dsp.accumulator:
+        return False
+    return element.size == len(element.products) == 1 and not element.constant and not element.products[0].shift
+
+
+def _total(path: Datapath, term: Word | Sum, rate: Rate, claim: Bounds) -> Word:
+    least, most = term.bounds() if isinstance(term, Sum) else (term.lo, term.hi)
+    lo, hi = meet((least * rate.every, most * rate.every), claim)
+    width = max(width_of(lo, hi), 1)
+    if isinstance(term, Sum):
+        inputs = tuple(word.bits if word.signed else (*word.bits, ZERO) for word in term.products[0][:2])
+    else:
+        inputs = (term.resized(width),)
+    return Word.within(path.net.cell(Kind.TOTAL, inputs, width, rate), lo, hi)
+
+
+def _peak(path: Datapath, word: Word, rate: Rate) -> Word:
+    def by_order(bits: Bits) -> Bits:
+        """Two's complement with its sign inverted sorts as an unsigned number does."""
+        return (*bits[:-1], bits[-1] ^ word.signed)
+
+    bits = by_order(word.resized(max(word.width, 1)))
+    return Word.within(by_order(path.net.cell(Kind.PEAK, (bits,), len(bits), rate)), word.lo, word.hi)
+
+
+HANDLERS: dict[type[Operation], Callable[..., Array]] = {
+    qint.ConstantOp: _constant,
+    qint.ReshapeOp: _layout,
+    qint.TransposeOp: _layout,
+    qint.ViewOp: _layout,
+    qint.GatherOp: _layout,
+    qint.ConcatOp: _concat,
+    qint.AddOp: pointwise.add,
+    qint.SubOp: pointwise.sub,
+    qint.MulOp: pointwise.mul,
+    qint.MinOp: pointwise.extreme,
+    qint.MaxOp: pointwise.extreme,
+    qint.CompareOp: pointwise.compare,
+    qint.SelectOp: pointwise.select,
+    qint.ShiftOp: pointwise.shift,
+    qint.LowBitsOp: pointwise.low_bits,
+    qint.ClampOp: pointwise.clamp,
+    qint.LookupOp: pointwise.lookup,
+    qint.StepOp: pointwise.step,
+    qint.DotOp: _dot,
+    qint.ReduceOp: _reduce,
+    flow.RomOp: _rom,
+    flow.AccumulateOp: _accumulate,
+}
+
+
+def _lower(path: Datapath, op: Operation, operands: Sequence[Array]) -> Array:
+    name = op.node_name if isinstance(op, PlainOp) else None
+    if type(op) not in HANDLERS:
+        raise CompileError(f"{op.name} cannot stand in a kernel", node=name)
+    path.net.name = name or path.net.name
+    elements, (result,) = HANDLERS[type(op)](path, op, *operands), op.results
+    if not isinstance(op, qint.ConstantOp):
+        claim = qint.range_of(result)
+        elements = pointwise.each(lambda element: narrowed(element, claim), elements)
+    # A sum that is read twice is built now. Merged into both its readers, it would be built twice.
+    return pointwise.built(path, elements) if result.has_more_than_one_use() else elements
+
+
+def lower_kernel(path: Datapath, kernel: flow.KernelOp) -> Circuit:
+    block = kernel.body.block
+    values: dict[SSAValue, Array] = {}
+    for index, argument in enumerate(block.args):
+        lanes = range(prod(qint.shape_of(argument)))
+        values[argument] = tensor((path.net.input(index, lane, *qint.range_of(argument)) for lane in lanes), [-1])
+    for op in list(block.ops)[:-1]:
+        values[op.results[0]] = _lower(path, op, [values[operand] for operand in op.operands])
+    results = tuple(
+        tuple(word.resized(qint.range_of(value).bits) for word in path.words(values[value]).flat)
+        for value in kernel.yielded
+    )
+    return Circuit(tuple(path.net.cells), results)

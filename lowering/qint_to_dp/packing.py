@@ -1,0 +1,94 @@
+"""Several products in one DSP block.
+
+Weights that meet the same input are stored as one number, `w0 + (w1 << stride) + ...`, so one multiplication gives all
+their products side by side. A cascade of blocks adds such results for as long as no field can overflow into the next,
+which is judged from the ROM's real contents. The cascade's first addend lifts each field above zero, so that the
+fields come apart by wiring alone.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from siloom.dialects.dp.cells import Schedule
+from siloom.dialects.dp.words import Word, width_of
+from siloom.dialects.interpreter import Array
+from siloom.dialects.qint.arrays import span
+from siloom.lowering.qint_to_dp.values import Datapath, Stored, Sum, stored
+from siloom.transforms import cost
+
+
+def signed_width(lo: int, hi: int) -> int:
+    return width_of(min(lo, -1), hi)
+
+
+def packed_products(path: Datapath, xs: Sequence[Word], weights: Array) -> list[Sum]:
+    """The leading columns of `xs @ weights`, for as many as are worth packing."""
+    schedules = {weight.schedule for weight in weights.flat if isinstance(weight, Stored)}
+    if len(schedules) != 1 or not all(isinstance(weight, int | Stored) for weight in weights.flat):
+        return []
+    (schedule,) = schedules
+    columns = [w.values if isinstance(w, Stored) else np.full(schedule.depth, w) for w in weights.flat]
+    contents = np.stack(columns).reshape(*weights.shape, -1)
+    x_range = min(x.lo for x in xs), max(x.hi for x in xs)
+    x_bits, w_bits = width_of(*x_range), signed_width(*span(contents))
+    most = cost.products_per_dsp(x_bits, w_bits, path.device)
+    sums: list[Sum] = []
+    while (count := min(most, weights.shape[1] - len(sums))) > 1:
+        if count * cost.lut_product(x_bits, w_bits, path.device) <= cost.DSP_WORTH + count * x_bits:
+            break
+        part = contents[:, len(sums) : len(sums) + count]
+        if (stride := _stride(path, xs, part)) is None or not path.dsps.take(len(xs)):
+            break
+        sums += _multiply(path, xs, part, stride, schedule)
+    return sums
+
+
+def _packed(contents: Array, stride: int) -> Array:
+    """`contents[lane, field, address]` as `[lane, address]`."""
+    return np.asarray((contents << stride * np.arange(contents.shape[1])[:, np.newaxis]).sum(axis=1))
+
+
+def _extremes(xs: Sequence[Word], contents: Array) -> tuple[Array, Array]:
+    """The least and the greatest sum over these lanes, at any address, for each field."""
+    ends = [contents * np.array(side)[:, np.newaxis, np.newaxis] for side in ([x.lo for x in xs], [x.hi for x in xs])]
+    return np.minimum(*ends).sum(axis=0).min(axis=1), np.maximum(*ends).sum(axis=0).max(axis=1)
+
+
+def _fits(xs: Sequence[Word], contents: Array, stride: int) -> bool:
+    least, most = _extremes(xs, contents)
+    return bool(((most - least)[:-1] >> stride == 0).all())
+
+
+def _stride(path: Datapath, xs: Sequence[Word], contents: Array) -> int | None:
+    """The widest spacing at which the weights fit the block, if that leaves room for a product."""
+    assert path.device.dsp
+    wide = path.device.dsp.wide
+    for stride in range(wide // (contents.shape[1] - 1), 0, -1):
+        if signed_width(*span(_packed(contents, stride))) <= wide:
+            fits = all(_fits([x], contents[lane : lane + 1], stride) for lane, x in enumerate(xs))
+            return stride if fits else None
+    return None
+
+
+def _multiply(path: Datapath, xs: Sequence[Word], contents: Array, stride: int, schedule: Schedule) -> list[Sum]:
+    sums, start = [Sum(name=path.net.name)] * contents.shape[1], 0
+    while start < len(xs):
+        stops = range(min(start + cost.DSP_CHAIN, len(xs)), start, -1)
+        stop = next(stop for stop in stops if _fits(xs[start:stop], contents[start:stop], stride))
+        fields = _cascade(path, xs[start:stop], contents[start:stop], stride, schedule)
+        sums, start = [total.plus(field) for total, field in zip(sums, fields, strict=True)], stop
+    return sums
+
+
+def _cascade(path: Datapath, xs: Sequence[Word], contents: Array, stride: int, schedule: Schedule) -> list[Sum]:
+    *lower, top = zip(*(ends.tolist() for ends in _extremes(xs, contents)), strict=True)
+    total = Word.constant(sum(-lo << stride * index for index, (lo, _) in enumerate(lower)))
+    for x, words in zip(xs, _packed(contents, stride), strict=True):
+        total = path.net.multiply(x, path.word(stored(schedule, words)), total)
+    bits, fields = total.resized(stride * len(lower)), []
+    for index, (lo, hi) in enumerate(lower):
+        field = path.linear(Word.within(bits[stride * index : stride * (index + 1)], 0, hi - lo))
+        fields.append(replace(field, constant=field.constant + lo))
+    return [*fields, path.linear(total.shifted(-stride * len(lower)).narrowed(top))]

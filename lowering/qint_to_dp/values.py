@@ -1,0 +1,212 @@
+"""The elements of a kernel's tensors while it is lowered, and how each becomes wires.
+
+An element stays symbolic for as long as it can. A bias then joins the adders of its matrix, a product keeps its DSP
+block's adder free for whatever is added to it, and weights are recoded before they reach a ROM.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from siloom.dialects.dp.cells import Kind, Rom, Schedule
+from siloom.dialects.dp.netlist import Netlist
+from siloom.dialects.dp.words import ONE, ZERO, Bit, Bounds, Word, meet, width_of
+from siloom.dialects.interpreter import Array
+from siloom.dialects.qint.arrays import exact, span
+from siloom.support.device import Device
+from siloom.transforms.adders import build_sums
+from siloom.transforms.cost import DSP_CHAIN
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """A constant that changes from step to step: one value for each address of the schedule."""
+
+    schedule: Schedule
+    values: Array
+
+
+class Product(NamedTuple):
+    """`a * b << shift`, bound for a DSP block."""
+
+    a: Word
+    b: Word
+    shift: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Sum:
+    """`constant`, plus each word of `terms` times its weight, plus `products`."""
+
+    terms: dict[Word, int] = field(default_factory=dict)
+    constant: int = 0
+    products: tuple[Product, ...] = ()
+    claim: Bounds | None = None
+    group: Hashable = None
+    """Sums of one group read the same words, so they are built together and share their adders."""
+    name: str = ""
+
+    @property
+    def size(self) -> int:
+        return len(self.terms) + len(self.products)
+
+    def plus(self, other: "Sum") -> "Sum":
+        larger, smaller = (self, other) if self.size >= other.size else (other, self)
+        terms = dict(larger.terms)
+        for word, weight in smaller.terms.items():
+            terms[word] = terms.get(word, 0) + weight
+        (a, b), (c, d) = self.bounds(), other.bounds()
+        products = self.products + other.products
+        return replace(
+            larger, terms=terms, constant=self.constant + other.constant, products=products, claim=(a + c, b + d)
+        )
+
+    def times(self, factor: int) -> "Sum":
+        """Only for a sum with no products."""
+        lo, hi = sorted(end * factor for end in self.bounds())
+        terms = {word: weight * factor for word, weight in self.terms.items()}
+        return replace(self, terms=terms, constant=self.constant * factor, claim=(lo, hi))
+
+    def bounds(self) -> Bounds:
+        lo = hi = self.constant
+        for word, weight in self.terms.items():
+            ends = (word.lo * weight, word.hi * weight)
+            lo, hi = lo + min(ends), hi + max(ends)
+        for a, b, shift in self.products:
+            corners = [x * y << shift for x in (a.lo, a.hi) for y in (b.lo, b.hi)]
+            lo, hi = lo + min(corners), hi + max(corners)
+        return meet((lo, hi), self.claim)
+
+
+type Element = int | Word | Stored | Sum
+
+
+def tensor(elements: Iterable[object], shape: Sequence[int]) -> Array:
+    return np.fromiter(elements, object).reshape(shape)
+
+
+def stored(schedule: Schedule, values: Array) -> int | Stored:
+    return int(values[0]) if (values == values[0]).all() else Stored(schedule, exact(values))
+
+
+def narrowed(element: Element, claim: Bounds) -> Element:
+    """The element, trusted to lie within `claim`."""
+    if isinstance(element, Word):
+        word = element.narrowed(claim)
+        return word.lo if word.is_constant else word
+    if isinstance(element, Sum):
+        return replace(element, claim=meet(claim, element.claim))
+    return element
+
+
+class DspBudget:
+    """The DSP blocks that a design may still take. Products that find none left are built from LUTs."""
+
+    def __init__(self, blocks: int) -> None:
+        self.blocks = blocks
+
+    def take(self, count: int) -> bool:
+        if enough := count <= self.blocks:
+            self.blocks -= count
+        return enough
+
+
+class Datapath:
+    """One kernel's netlist, with what its lowering needs to know."""
+
+    def __init__(self, device: Device, dsps: DspBudget) -> None:
+        self.device, self.dsps, self.net = device, dsps, Netlist(device)
+        self._built: dict[Stored | Sum, Word] = {}
+
+    def word(self, element: Element) -> Word:
+        if isinstance(element, int):
+            return Word.constant(element)
+        if isinstance(element, Word):
+            return element
+        if element not in self._built:
+            if isinstance(element, Stored):
+                self._built[element] = self._read(element)
+            else:
+                self._build([element])
+        return self._built[element]
+
+    def words(self, elements: Array) -> Array:
+        groups: dict[Hashable, dict[Sum, None]] = defaultdict(dict)
+        for element in elements.flat:
+            if isinstance(element, Sum) and element.group is not None and element not in self._built:
+                groups[element.group][element] = None
+        for sums in groups.values():
+            self._build(list(sums))
+        return tensor(map(self.word, elements.flat), elements.shape)
+
+    def linear(self, element: Element) -> Sum:
+        """The element as a sum, to which more can be added."""
+        if isinstance(element, Sum) and element not in self._built:
+            return element
+        word = self.word(element)
+        return Sum({} if word.is_constant else {word: 1}, word.lo * word.is_constant, name=self.net.name)
+
+    def _read(self, element: Stored) -> Word:
+        lo, hi = span(element.values)
+        places = np.arange(width_of(lo, hi))[:, np.newaxis]
+        packed = np.packbits((element.values >> places & 1).astype(np.uint8), axis=1, bitorder="little")
+        return Word.within([self._column(element.schedule, int.from_bytes(row, "little")) for row in packed], lo, hi)
+
+    def _column(self, schedule: Schedule, column: int) -> Bit:
+        """One bit of a ROM. Equal columns are one cell, and dp-pack-roms gathers the cells into memories."""
+        full = (1 << schedule.depth) - 1
+        if column in (0, full):
+            return ONE if column else ZERO
+        # Short columns are often each other's complements. Deep ones are not, and would only gain an inverter.
+        flip = schedule.depth <= 16 and column & 1
+        return self.net.cell(Kind.ROM, (), 1, Rom(schedule, 0, (column ^ full * flip,)))[0] ^ flip
+
+    def _build(self, sums: Sequence[Sum]) -> None:
+        outer, self.net.name = self.net.name, sums[0].name or self.net.name
+        plain = [self._with_products_built(total) for total in sums]
+        words = list(dict.fromkeys(word for total in plain for word, weight in total.terms.items() if weight))
+        weights = np.array([[total.terms.get(word, 0) for total in plain] for word in words], object)
+        if len(words) == 1 == len(sums) and not plain[0].constant and weights.item() == 1:
+            results = [words[0].narrowed(plain[0].claim)]
+        elif words:
+            constants, claims = [total.constant for total in plain], [total.bounds() for total in plain]
+            results = build_sums(self.net, words, weights, constants, claims)
+        else:
+            results = [Word.constant(total.constant) for total in plain]
+        self._built.update(zip(sums, results, strict=True))
+        self.net.name = outer
+
+    def _with_products_built(self, total: Sum) -> Sum:
+        """The same sum over words alone. Its products go into cascades, each of which adds one term for nothing."""
+        if not total.products:
+            return total
+        assert self.device.dsp
+        room = self.device.dsp.accumulator
+        terms, constant = dict(total.terms), total.constant
+        products = sorted(total.products, key=lambda product: product.shift)
+        length = DSP_CHAIN if room else 1
+        spare = [word for word, weight in terms.items() if weight == 1 and word.width < room]
+        for start in range(0, len(products), length):
+            if spare:
+                del terms[running := spare.pop()]
+            elif constant.bit_length() < room:
+                running, constant = Word.constant(constant), 0
+            else:
+                running = Word.constant(0)
+            for product in products[start : start + length]:
+                running = self._multiply_add(product, running)
+            terms[running] = terms.get(running, 0) + 1
+            if running in spare:
+                spare.remove(running)
+        return replace(total, terms=terms, constant=constant, products=(), claim=total.bounds())
+
+    def _multiply_add(self, product: Product, addend: Word) -> Word:
+        """The bits of `addend` below the product's shift go round the block."""
+        a, b, shift = product
+        high = self.net.multiply(a, b, addend.shifted(-shift))
+        if not shift:
+            return high
+        return Word.within(addend.resized(shift) + high.bits, high.lo << shift, (high.hi + 1 << shift) - 1)

@@ -1,0 +1,103 @@
+"""Give every kernel its stages: as many as a clock needs, or the best use of a given number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import inf
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from siloom.dialects import flow
+from siloom.dialects.dp.circuit import Circuit, in_logic
+from siloom.dialects.dp.ops import circuit_of
+from siloom.dialects.syntax import integer
+from siloom.support.device import DEFAULT_DEVICE, Device, load_device
+from siloom.support.errors import CompileError
+from siloom.transforms.dp.retime import place_registers
+from siloom.transforms.dp.timing import Graph
+
+
+def input_arrival(kernel: flow.KernelOp, device: Device) -> float:
+    """When a kernel's inputs settle: a buffer's come from block RAM, and most others pass a multiplexer or a FIFO."""
+    producers = [value.owner for value in kernel.inputs]
+    if any(isinstance(producer, flow.ReorderOp) for producer in producers):
+        return device.delays.bram + device.delays.lut
+    return device.delays.lut if any(isinstance(producer, flow.FlowOp) for producer in producers) else 0.0
+
+
+def _staged(graph: Graph, stages: Sequence[int], latency: int) -> Circuit:
+    return replace(graph.circuit, stages=tuple(stages[node] for node in graph.node_of), latency=latency)
+
+
+def for_period(graph: Graph, period: float) -> Circuit:
+    """A cell that is slower than `period` cannot be cut, so it sets the pace of its whole kernel."""
+    return _staged(graph, *place_registers(graph, max(period, graph.slowest)))
+
+
+def _latency(graphs: Sequence[Graph], period: float) -> int:
+    return sum(graph.earliest(max(period, graph.slowest))[1] for graph in graphs)
+
+
+def shortest_period(graphs: Sequence[Graph], stages: int) -> float:
+    """The shortest period, to within half a percent, that needs no more than `stages` in all."""
+    low, high = max(graph.slowest for graph in graphs), max(graph.depth for graph in graphs)
+    if _latency(graphs, low) <= stages:
+        return low
+    while high > 1.005 * low:
+        middle = (low + high) / 2
+        low, high = (low, middle) if _latency(graphs, middle) <= stages else (middle, high)
+    return high
+
+
+def _rationed(graphs: Sequence[Graph], stages: int) -> list[Circuit]:
+    """With too few stages to end every kernel in a register, the slowest kernels have them."""
+    latencies = [0] * len(graphs)
+    order = sorted(range(len(graphs)), key=lambda index: -graphs[index].depth)
+    wants = [index for turn in (0, 1) for index in order if graphs[index].least_latency > turn]
+    for index in wants[:stages]:
+        latencies[index] += 1
+    return [
+        _staged(graph, [min(stage, latency) for stage in graph.earliest(inf)[0]], latency)
+        for graph, latency in zip(graphs, latencies, strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class Pipeline(ModulePass):
+    """Cut each circuit into stages against the device's delays, with the fewest registers found, and set its latency.
+
+    Without `stages`, each kernel has the least latency that meets `clock_mhz`. With it, the kernels have at most that
+    many stages between them, shared out for the fastest clock. A kernel ends in a register if there is one to spare.
+    """
+
+    name = "dp-pipeline"
+
+    device: str = DEFAULT_DEVICE
+    clock_mhz: float | int = 100
+    stages: int | None = None
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if not 0 < self.clock_mhz < inf or (self.stages or 0) < 0:
+            raise CompileError("dp-pipeline needs a clock above zero, and stages that are not negative")
+        device = load_device(self.device)
+        found = [(kernel, circuit_of(kernel)) for kernel in op.walk() if isinstance(kernel, flow.KernelOp)]
+        kernels = [(kernel, holder) for kernel, holder in found if holder]
+        arrivals = [input_arrival(kernel, device) for kernel, _ in kernels]
+        circuits = self._cut([holder.circuit for _, holder in kernels], arrivals, device) if kernels else []
+        for (kernel, holder), circuit in zip(kernels, circuits, strict=True):
+            holder.update(circuit)
+            kernel.latency = integer(circuit.latency)
+
+    def _cut(self, circuits: Sequence[Circuit], arrivals: Sequence[float], device: Device) -> list[Circuit]:
+        if self.stages == 0:
+            return [replace(in_logic(circuit), stages=(0,) * len(circuit.cells), latency=0) for circuit in circuits]
+        graphs = [Graph(circuit, device, arrival) for circuit, arrival in zip(circuits, arrivals, strict=True)]
+        if self.stages is None:
+            return [for_period(graph, 1000 / self.clock_mhz - device.delays.register) for graph in graphs]
+        if _latency(graphs, inf) > self.stages:
+            graphs = [Graph(in_logic(circuit), device, at) for circuit, at in zip(circuits, arrivals, strict=True)]
+        if _latency(graphs, inf) > self.stages:
+            return _rationed(graphs, self.stages)
+        period = shortest_period(graphs, self.stages)
+        return [for_period(graph, period) for graph in graphs]
