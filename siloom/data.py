@@ -59,7 +59,7 @@ def save_samples(path: Path, arrays: Mapping[str, Array]) -> None:
         case ".npy":
             np.save(buffer, *arrays.values(), allow_pickle=False)
         case ".csv":
-            buffer.write(_as_csv(arrays).encode())
+            buffer.write(as_csv(arrays).encode())
         case _:
             # np.savez takes names as keywords, so it cannot store a tensor that is called "file".
             with zipfile.ZipFile(buffer, "w") as archive:
@@ -69,7 +69,8 @@ def save_samples(path: Path, arrays: Mapping[str, Array]) -> None:
     write_atomically(path, buffer.getvalue())
 
 
-def _as_csv(arrays: Mapping[str, Array]) -> str:
+def as_csv(arrays: Mapping[str, Array]) -> str:
+    """One sample a row, under a header that names each element."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     columns = {name: array.reshape(len(array), -1) for name, array in arrays.items()}

@@ -8,3 +8,11 @@ class CompileError(Exception):
         self.cause, self.node, self.remedy = cause, node, remedy
         where = f"node {node!r}: " if node else ""
         super().__init__(where + cause + (f"\n{remedy}" if remedy else ""))
+
+
+class Unquantised(CompileError):
+    """The cause is float data or float weights that no quantiser rounds."""
+
+
+class InvalidModel(CompileError):
+    """The model itself is at fault, so moving the node to the host would only hide it."""

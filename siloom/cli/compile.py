@@ -1,0 +1,36 @@
+"""`siloom compile`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from siloom.cli.flags import add_compile_flags, options_from
+from siloom.directory import check_writable
+from siloom.progress import Progress
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", dest="directory", type=Path, required=True, metavar="DIR", help="the build directory")
+    add_compile_flags(parser)
+    add = parser.add_argument_group("looking inside").add_argument
+    add("--dump-ir", metavar="DIR", help="write the IR after each pass, without weights, to numbered files")
+    add("--time-passes", action="store_true", help="print each pass's time, and the peak memory after it")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from siloom.pipeline import compile_with
+    from siloom.summary import timing_table
+
+    options = options_from(arguments)
+    check_writable(arguments.directory)
+    with Progress() as show:
+        design = compile_with(arguments.model, options, show)
+        show(f"writing {arguments.directory}")
+        design.save(arguments.directory)
+    for kind in ("notice", "warning"):
+        for text in design.manifest[f"{kind}s"]:
+            print(f"siloom: {kind}: {text}", file=sys.stderr)
+    if arguments.time_passes:
+        print(timing_table(design.timings), end="\n\n")
+    print(design)
+    print(f"Wrote {arguments.directory}")

@@ -1,0 +1,58 @@
+"""`siloom run`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from siloom.data import as_csv, check_output_path, save_samples
+from siloom.progress import Progress
+from siloom.simulation import SIMULATORS, Result
+from siloom.support.errors import CompileError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("directory", type=Path, metavar="DIR", help="a build directory")
+    add("--inputs", type=Path, required=True, metavar="FILE", help="samples, as .npz, .npy or CSV")
+    add("-o", dest="results", type=Path, metavar="FILE", help="for the outputs: .npz, .npy or .csv (default: print)")
+    add("--engine", choices=("model", "rtl"), default="model", help="the software model (default), or simulated RTL")
+    add = parser.add_argument_group("with --engine rtl").add_argument
+    add("--simulator", choices=sorted(SIMULATORS), help="default: whichever will finish sooner")
+    add("--stall", type=int, default=0, metavar="PERCENT", help="how often each source and sink idles")
+    add("--waveform", type=Path, metavar="FILE", help="write a VCD")
+    add("--activity", action="store_true", help="print each kernel's stalls and each FIFO's peak")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from siloom.design import load
+    from siloom.summary import simulation_summary
+
+    if arguments.engine != "rtl" and (
+        arguments.simulator or arguments.stall or arguments.waveform or arguments.activity
+    ):
+        raise CompileError("--simulator, --stall, --waveform and --activity apply to RTL", remedy="Add --engine rtl.")
+    design = load(arguments.directory)
+    if arguments.results:
+        check_output_path(arguments.results, len(design.outputs))
+        if arguments.results.resolve() == arguments.inputs.resolve():
+            raise CompileError(f"the outputs would overwrite the inputs, {arguments.inputs}", remedy="Change -o.")
+    simulated: dict[str, Result] = {}
+    with Progress() as show:
+        show("running")
+        outputs = design.run(
+            arguments.inputs,
+            arguments.engine,
+            simulator=arguments.simulator,
+            stall_percent=arguments.stall,
+            waveform=arguments.waveform,
+            progress=show,
+            on_simulated=simulated.__setitem__,
+        )
+    if arguments.results is None:
+        print(as_csv(outputs), end="")
+    else:
+        save_samples(arguments.results, outputs)
+    # Without -o the results are on standard output, and must be all that is there.
+    account = sys.stdout if arguments.results else sys.stderr
+    for top, result in simulated.items():
+        print(simulation_summary(top, result, arguments.activity), file=account)

@@ -1,0 +1,114 @@
+"""A compiled model: its manifest and its files, whether fresh from the compiler or read from a build directory."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from siloom import directory, manifest
+from siloom.data import Samples, load_samples
+from siloom.directory import MANIFEST, digest
+from siloom.manifest import Manifest
+from siloom.ports import Array, Tensor
+from siloom.program import Program
+from siloom.runner import Timing
+from siloom.summary import summarise
+from siloom.support.errors import CompileError
+from siloom.targets import Engine
+
+if TYPE_CHECKING:
+    from siloom.verify import Verification
+
+_AGAIN = "Compile the model again."
+
+
+class Design:
+    """`manifest` is what `manifest.json` holds, and `files` has every other file, by its path in the build directory."""
+
+    def __init__(self, manifest: Manifest, files: Mapping[str, bytes], timings: Sequence[Timing] = ()) -> None:
+        self.manifest, self.files, self.timings = manifest, dict(files), tuple(timings)
+
+    def __str__(self) -> str:
+        return summarise(self.manifest)
+
+    def __repr__(self) -> str:
+        figures = (f"{key}={self.manifest[key]!r}" for key in ("top", "cycles_per_inference", "latency_cycles"))
+        return f"<siloom.Design {' '.join(figures)}>"
+
+    @property
+    def inputs(self) -> list[Tensor]:
+        """The model's own inputs, whether they go to the hardware or to the host."""
+        return [Tensor.from_json(entry) for entry in self.manifest["model"]["inputs"]]
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        return [Tensor.from_json(entry) for entry in self.manifest["model"]["outputs"]]
+
+    @cached_property
+    def program(self) -> Program:
+        return Program(self.manifest["segments"], self.files)
+
+    def run(self, inputs: Samples, engine: str = "model", **settings: Any) -> dict[str, Array]:
+        """The model's outputs by name, with samples along the first axis.
+
+        `engine` is "model", the bit-exact software model, or "rtl", which simulates the hardware. That one takes the
+        settings `simulator`, `stall_percent` and `waveform`.
+        """
+        if settings.get("waveform") is not None:
+            settings["waveform"] = Path(settings["waveform"])
+        how, samples = Engine(engine, **settings), load_samples(inputs, self.inputs)
+        results = self.program.run(list(samples.values()), how)
+        return {tensor.name: _as_given(array, tensor) for tensor, array in zip(self.outputs, results, strict=True)}
+
+    def verify(self, inputs: Samples | None = None, **settings: Any) -> "Verification":
+        """Check the RTL against the software model, and that against the source model. See `siloom.verify.verify`."""
+        from siloom.verify import verify
+
+        return verify(self, inputs, **settings)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the build directory. If this fails, an earlier build there stays whole."""
+        listed = {**self.manifest, "files": {name: digest(data) for name, data in sorted(self.files.items())}}
+        directory.write_build(Path(path), {**self.files, MANIFEST: manifest.dumps(listed).encode()})
+
+
+def _as_given(array: Array, tensor: Tensor) -> Array:
+    """Samples of an output as the model itself gives them: in its type, with the samples in place of its batch axis."""
+    array = array.astype(str if tensor.dtype.kind == "O" else tensor.dtype)
+    return array[:, 0] if array.shape[1:2] == (1,) else array
+
+
+def load(path: str | PathLike[str]) -> Design:
+    """Read a build directory. Its RTL is taken as it stands, so that `verify` can judge an edit."""
+    folder = Path(path)
+    if not folder.is_dir():
+        what = "is not a directory" if folder.exists() else "does not exist"
+        raise CompileError(f"{folder} {what}", remedy="Give the directory that `siloom compile -o` wrote.")
+    try:
+        with directory.reading(folder):
+            described = _read_manifest(folder / MANIFEST)
+            files = {name: (folder / name).read_bytes() for name in described["files"] if (folder / name).is_file()}
+    except OSError as error:
+        raise CompileError(f"cannot read {error.filename or folder}: {error.strerror}", remedy=_AGAIN) from None
+    for name, expected in described["files"].items():
+        if name.startswith("model/") and (name not in files or digest(files[name]) != expected):
+            raise CompileError(f"{folder / name} {'has changed' if name in files else 'is missing'}", remedy=_AGAIN)
+    return Design(described, files)
+
+
+def _read_manifest(path: Path) -> Manifest:
+    if not path.is_file():
+        remedy = "Give the directory that `siloom compile -o` wrote, or compile the model again."
+        raise CompileError(f"{path.parent} is not a build directory: it has no {MANIFEST}", remedy=remedy)
+    try:
+        described: Manifest = json.loads(path.read_bytes())
+        if described["format"] != manifest.FORMAT:
+            cause = f"{path} has format {described['format']!r}, and this siloom reads format {manifest.FORMAT}"
+            raise CompileError(cause, remedy="Use the siloom that wrote it, or compile the model again.")
+        manifest.check(described)
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise CompileError(f"{path} is damaged: {problem}", remedy=_AGAIN) from None
+    return described

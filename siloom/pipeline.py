@@ -1,0 +1,153 @@
+"""The whole compile: read a model, simplify it, quantise it if asked, place it, and have each target build its part."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from os import fspath
+from pathlib import Path
+from typing import Any
+
+from onnx import ModelProto
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+
+from siloom import manifest
+from siloom.design import Design
+from siloom.dialects.onnx import input_names, main_function, output_names
+from siloom.dialects.place import COST, FABRIC, CallOp
+from siloom.frontends.onnx import export_model
+from siloom.lowering.emit import module_name
+from siloom.options import Options, by_input
+from siloom.prepare import Model, describe_tensor, prepare, quantise, read_model
+from siloom.program import PROGRAM, calls, take_segment
+from siloom.runner import Runner
+from siloom.support.device import Device, load_device
+from siloom.targets import Compiled, Job, get_target
+from siloom.transforms import place
+from siloom.transforms.place.extract import as_model
+from siloom.transforms.place.outline import listed_operators
+from siloom.transforms.place.zipmap import class_labels
+
+SOURCE = "model/source.onnx"
+
+
+def compile(model: Model, *, progress: Callable[[str], None] | None = None, **options: Any) -> Design:
+    """Compile a model file or a `ModelProto`. The keywords are the fields of `siloom.options.Options`."""
+    return compile_with(model, Options(**options), progress)
+
+
+def compile_with(model: Model, options: Options, progress: Callable[[str], None] | None = None) -> Design:
+    device = load_device(options.device)
+    runner = Runner(None if options.dump_ir is None else Path(options.dump_ir), progress)
+    module, source = read_model(model, runner)
+    classes = class_labels(module)
+    prepare(module, options, runner)
+    report = quantise(module, options, runner)
+    if report is not None or source is None:
+        source = export_model(module)
+
+    described = _describe_model(module, options, classes)
+    for a_pass in placement_passes(module, options):
+        runner(a_pass, module)
+    tops = top_names(options.top or _default_top(model), calls(module))
+    parts = [compile_segment(call, module, tops.get(call, ""), options, runner) for call in calls(module)]
+
+    files = {name: data for part in parts for name, data in part.files.items()}
+    files |= {PROGRAM: f"{module}\n".encode(), SOURCE: source.SerializeToString(deterministic=True)}
+    whole = manifest.assemble(
+        [part.entry for part in parts],
+        device,
+        options.clock_mhz,
+        use_dsp=options.use_dsp,
+        calibration=report,
+        model={"source": SOURCE, "program": PROGRAM, **described},
+    )
+    whole["notices"] = list(dict.fromkeys(runner.notices))
+    whole["warnings"] = list(_warnings(whole, device))
+    # Through text, so that a fresh design's manifest is just what a loaded one's will be.
+    return Design(json.loads(manifest.dumps(whole)), files, runner.timings)
+
+
+def input_types(module: ModuleOp, options: Options) -> dict[str, str]:
+    return by_input(options.input_types, input_names(main_function(module)), "--input-type")
+
+
+def placement_passes(module: ModuleOp, options: Options) -> list[ModulePass]:
+    def words(mapping: Mapping[str, object]) -> tuple[str, ...]:
+        return tuple(f"{name}={value}" for name, value in mapping.items())
+
+    types = words(input_types(module, options))
+    return [
+        place.PickKernels(
+            valid_places=tuple(options.valid_places) or place.PickKernels.valid_places,
+            factors=words(options.place_factors),
+            pins=words(options.place),
+            input_types=types,
+            all_fabric=options.all_fabric,
+            calibrated=options.calibration is not None,
+        ),
+        place.Partition(types, fspath(options.device), options.clock_mhz, options.use_dsp),
+        place.Outline(),
+        place.InferPlaces(),
+        place.InsertTransfers(),
+        place.PickTransferKernels(),
+        place.CheckPlaces(),
+    ]
+
+
+def top_names(name: str, segments: Sequence[CallOp]) -> dict[CallOp, str]:
+    """The top module of each fabric segment: the design's name, with a number if there are several."""
+    hardware = [call for call in segments if call.kernel.data.target == FABRIC]
+    return {call: module_name(name if len(hardware) == 1 else f"{name}_part{i}") for i, call in enumerate(hardware)}
+
+
+def compile_segment(call: CallOp, module: ModuleOp, top: str, options: Options, runner: Runner) -> Compiled:
+    target = get_target(call.kernel.data.target)
+    segment = as_model(take_segment(call), module)
+    names = input_names(main_function(segment))
+    types = {name: text for name, text in input_types(module, options).items() if name in names}
+    job = Job(call.segment_name, top, options, types, runner)
+    with runner.step(job.name):
+        for a_pass in target.passes(job):
+            runner(a_pass, segment)
+        compiled = target.compile(segment, job)
+    entry: dict[str, Any] = {"name": job.name, "target": target.name, **compiled.entry}
+    if isinstance(cost := call.attributes.get(COST), IntegerAttr):
+        entry["cost_ns"] = cost.value.data
+    if ops := listed_operators(call):
+        entry["ops"] = ops
+    return Compiled(compiled.files, entry)
+
+
+def _default_top(model: Model) -> str:
+    """The file's name, or its folder's where the file has the name that every exporter gives."""
+    if isinstance(model, ModelProto):
+        return model.graph.name or "net"
+    path = Path(model).absolute()
+    return path.parent.name if path.stem in ("model", "inference") and path.parent.name else path.stem
+
+
+def _describe_model(module: ModuleOp, options: Options, classes: Mapping[str, Any]) -> dict[str, Any]:
+    function, types = main_function(module), input_types(module, options)
+    terminator = function.body.block.last_op
+    assert terminator is not None
+
+    def entries(names: Sequence[str], values: Sequence[SSAValue], key: str, notes: Mapping[str, Any]) -> list[Any]:
+        tensors = map(describe_tensor, names, values)
+        return [each.to_json() | ({key: notes[each.name]} if each.name in notes else {}) for each in tensors]
+
+    return {
+        "inputs": entries(input_names(function), function.args, "type", types),
+        "outputs": entries(output_names(function), terminator.operands, "classes", classes),
+    }
+
+
+def _warnings(whole: manifest.Manifest, device: Device) -> Iterator[str]:
+    if not whole["sources"]:
+        yield "no operator is on the fabric, so this build has no RTL"
+    for kind, used in whole["estimate"].items():
+        if used > (available := getattr(device.resources, kind)):
+            yield (
+                f"the design needs about {used:,g} {kind.upper()}s, and {device.name} has {available:,g}. "
+                "Raise --cycles, or choose a larger --device."
+            )

@@ -1,0 +1,68 @@
+"""The steps before placement, which `siloom compile` and `siloom quantize` share."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from onnx import ModelProto
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+
+from siloom.data import load_samples
+from siloom.dialects.onnx import dtype_of, input_names, main_function, shape_of
+from siloom.frontends.onnx import import_model, load_model
+from siloom.options import Options, by_input
+from siloom.ports import Tensor
+from siloom.runner import Runner
+from siloom.transforms.onnx import cut_outputs, fix_shapes, optimize
+from siloom.transforms.place import StripZipMap
+
+type Model = str | PathLike[str] | ModelProto
+
+_PADDLE_SUFFIXES = (".json", ".pdmodel", ".pdiparams")
+
+
+def read_model(model: Model, runner: Runner) -> tuple[ModuleOp, ModelProto | None]:
+    """The model in the onnx dialect, and the ONNX that it came from, if it did."""
+    source = None
+    with runner.step("import"):
+        if not isinstance(model, ModelProto) and Path(model).suffix in _PADDLE_SUFFIXES:
+            from siloom.frontends.paddle import import_paddle
+
+            module = import_paddle(Path(model))
+        else:
+            source = model if isinstance(model, ModelProto) else load_model(model)
+            module = import_model(source)
+    runner.dump("import", module)
+    return module, source
+
+
+def prepare(module: ModuleOp, options: Options, runner: Runner) -> None:
+    """Take the part of the graph that was asked for, fix its shapes at one sample, and simplify it."""
+    if options.outputs:
+        with runner.step("cut-outputs", module):
+            cut_outputs(module, list(dict.fromkeys(options.outputs)))
+    runner(StripZipMap(), module)
+    with runner.step("fix-shapes", module):
+        shapes = by_input(options.input_shapes, input_names(main_function(module)), "--input-shape")
+        runner.notices += fix_shapes(module, {name: tuple(shape) for name, shape in shapes.items()})
+    with runner.step("optimize", module):
+        optimize(module)
+
+
+def quantise(module: ModuleOp, options: Options, runner: Runner) -> dict[str, Any] | None:
+    """If there is calibration data, quantise the module with it, and report what that cost in accuracy."""
+    if options.calibration is None:
+        return None
+    from siloom.transforms.calibration import CalibrationOptions, calibrate
+
+    function = main_function(module)
+    samples = load_samples(options.calibration, list(map(describe_tensor, input_names(function), function.args)))
+    wishes = CalibrationOptions(bits=options.bits or 8, layer_bits=options.layer_bits, max_error=options.max_error)
+    with runner.step("calibrate", module):
+        return calibrate(module, samples, wishes).as_dict()
+
+
+def describe_tensor(name: str, value: SSAValue) -> Tensor:
+    """A length that depends on the data, which only a host operator's result can have, is given as -1."""
+    return Tensor(name, tuple(-1 if length is None else length for length in shape_of(value) or ()), dtype_of(value))

@@ -1,0 +1,79 @@
+"""Executes a placed model: the calls to its segments, and the transfers between them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import OpResult, Region, SSAValue
+from xdsl.parser import Parser
+
+from siloom.dialects.onnx import main_function
+from siloom.dialects.place import FABRIC, CallOp, Layout, TransferOp
+from siloom.ports import Array
+from siloom.registry import context
+from siloom.targets import Engine, Entry, Executable, get_target
+
+PROGRAM = "model/program.mlir"
+
+type CallWatcher = Callable[[CallOp, Sequence[Array], Sequence[Array]], None]
+
+
+def calls(module: ModuleOp) -> list[CallOp]:
+    return [op for op in main_function(module).body.ops if isinstance(op, CallOp)]
+
+
+def take_segment(call: CallOp) -> FuncOp:
+    """Detach the function that a call runs, and leave its declaration in the module."""
+    function = call.segment
+    assert function.parent is not None
+    declaration = FuncOp(call.segment_name, function.function_type, Region(), visibility="private")
+    function.parent.insert_op_before(declaration, function)
+    function.detach()
+    return function
+
+
+class Program:
+    """A build's main function, with each segment loaded by its target."""
+
+    def __init__(self, segments: Sequence[Entry], files: Mapping[str, bytes]) -> None:
+        self._main = main_function(Parser(context(), files[PROGRAM].decode()).parse_module())
+        self._hardware_segments = sum(entry["target"] == FABRIC for entry in segments)
+        self.segments: dict[str, Executable] = {
+            entry["name"]: get_target(entry["target"]).load(entry, files) for entry in segments
+        }
+
+    def run(self, inputs: Sequence[Array], engine: Engine, watch: CallWatcher | None = None) -> list[Array]:
+        """The model's outputs. `watch` is shown what goes into and comes out of each call."""
+        values: dict[SSAValue, Array] = dict(zip(self._main.args, inputs, strict=True))
+        *body, terminator = self._main.body.ops
+        for op in body:
+            operands = [values[operand] for operand in op.operands]
+            if isinstance(op, TransferOp):
+                values[op.result] = self._transfer(op, *operands)
+                continue
+            assert isinstance(op, CallOp)
+            results = self.segments[op.segment_name].run(operands, len(inputs[0]), self._engine_for(op, engine))
+            values |= zip(op.results, results, strict=True)
+            if watch:
+                watch(op, operands, results)
+        return [values[operand] for operand in terminator.operands]
+
+    def _engine_for(self, call: CallOp, engine: Engine) -> Engine:
+        """Each piece of hardware is simulated on its own, and so needs a waveform file of its own."""
+        if engine.waveform is None or self._hardware_segments == 1:
+            return engine
+        return replace(engine, waveform=engine.waveform.with_stem(f"{engine.waveform.stem}-{call.segment_name}"))
+
+    def _transfer(self, op: TransferOp, array: Array) -> Array:
+        """A port's codec is the kernel at a stream's end: it quantises floats, and passes integers as they are."""
+        if op.source.data.layout == Layout.STREAM:
+            assert isinstance(op.input, OpResult) and isinstance(op.input.op, CallOp)
+            array = self.segments[op.input.op.segment_name].outputs[op.input.index].decode(array)
+        if op.destination.data.layout == Layout.STREAM:
+            use = next(iter(op.result.uses))
+            assert isinstance(use.operation, CallOp)
+            array = self.segments[use.operation.segment_name].inputs[use.index].encode(array)
+        buffer = get_target(op.destination.data.target).allocate(array.shape, array.dtype)
+        buffer[...] = array
+        return buffer

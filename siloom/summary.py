@@ -1,0 +1,108 @@
+"""The tables that commands end with."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from siloom.manifest import Manifest
+from siloom.runner import Timing
+
+if TYPE_CHECKING:
+    from siloom.simulation import Result
+
+_NAME_WIDTH = 40
+_MOST_HOST_OPS = 12
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]], texts: int = 1) -> str:
+    """Aligned columns: the first `texts` to the left, and the figures after them to the right."""
+    cells = [list(header), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    aligned = ([f"{cell:{'<' if i < texts else '>'}{widths[i]}}" for i, cell in enumerate(row)] for row in cells)
+    return "\n".join("  ".join(row).rstrip() for row in aligned)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, int | float):
+        return f"{value:,.1f}".removesuffix(".0")
+    # Names come from the model, and must not steer the terminal.
+    return "".join(c if c.isprintable() else "?" for c in ("-" if value is None else str(value)))
+
+
+def short(name: str) -> str:
+    """Exporters put a whole path in a name. Its end tells it from the others."""
+    return name if len(name) <= _NAME_WIDTH else f"...{name[3 - _NAME_WIDTH :]}"
+
+
+def summarise(manifest: Manifest) -> str:
+    """What was built, what went where, and what accuracy it cost."""
+    parts = [_hardware(manifest, segment) for segment in manifest["segments"] if "top" in segment]
+    parts += [*_host(manifest), *_approximations(manifest), *_calibration(manifest)]
+    return "\n\n".join(parts)
+
+
+def _hardware(manifest: Manifest, segment: Manifest) -> str:
+    kinds = list(manifest["estimate"])
+    rows = [
+        [short(layer["node"]), layer["op"], layer["folding"], layer["cycles"], *map(layer["estimate"].get, kinds)]
+        for layer in manifest["layers"]
+        if layer["segment"] == segment["name"]
+    ]
+    rows.append(["total", "", "", segment["cycles_per_inference"], *map(segment["estimate"].get, kinds)])
+    device = manifest["device"]
+    shares = (f"{segment['estimate'][kind] / device[kind]:.0%}" if device[kind] else "-" for kind in kinds)
+    rows.append([f"of {device['name']}", "", "", "", *shares])
+    layers = table(["layer", "operator", "folding", "cycles", *map(str.upper, kinds)], rows, texts=3)
+    if segment["combinational"]:
+        return f"{layers}\n{segment['top']}: combinational. Resources are estimates."
+    interval, latency, clock = segment["cycles_per_inference"], segment["latency_cycles"], manifest["clock_mhz"]
+    return (
+        f"{layers}\n{segment['top']}: interval {_cycles(interval)}, latency {_cycles(latency)}; "
+        f"at {clock:g} MHz, {clock * 1e6 / interval:,.0f} inferences/s and {latency / clock:,.2f} us. "
+        "Resources are estimates."
+    )
+
+
+def _cycles(count: float) -> str:
+    return "1 cycle" if count == 1 else f"{_cell(count)} cycles"
+
+
+def _host(manifest: Manifest) -> Iterator[str]:
+    if ops := manifest["host_ops"]:
+        rows = [[short(op["node"]), op["op"], op["segment"], op["reason"]] for op in ops[:_MOST_HOST_OPS]]
+        more = f"\nand {len(ops) - len(rows)} more: see host_ops in manifest.json" if len(ops) > len(rows) else ""
+        yield table(["not on the fabric", "operator", "segment", "why"], rows, texts=4) + more
+
+
+def _approximations(manifest: Manifest) -> Iterator[str]:
+    if rows := [[short(each["node"]), each["name"], str(each["bound"])] for each in manifest["approximations"]]:
+        yield table(["approximated", "as", "error bound"], rows, texts=3)
+
+
+def _calibration(manifest: Manifest) -> Iterator[str]:
+    if not (report := manifest["calibration"]):
+        return
+    if not report["layers"]:
+        yield "The model is quantised already, so calibration changed nothing."
+        return
+    errors = ", ".join(f"{name!r} {error:.2%}" for name, error in report["outputs"].items())
+    lines = [f"Quantisation error (relative RMS on {report['samples']} calibration samples): {errors}"]
+    if report["worst"]:
+        lines.append(f"Most is lost in {', '.join(map(repr, report['worst']))}; --layer-bits NODE=N widens a layer.")
+    yield "\n".join(lines)
+
+
+def timing_table(timings: Sequence[Timing]) -> str:
+    rows = [[t.step, f"{t.seconds:.2f}", f"{t.cpu_seconds:.2f}", t.peak_bytes >> 20] for t in timings]
+    wall, cpu = sum(t.seconds for t in timings), sum(t.cpu_seconds for t in timings)
+    rows.append(["total", f"{wall:.2f}", f"{cpu:.2f}", max(t.peak_bytes for t in timings) >> 20])
+    return table(["pass", "wall s", "CPU s", "peak MB"], rows)
+
+
+def simulation_summary(top: str, result: "Result", activity: bool) -> str:
+    interval = "" if result.interval is None else f"interval {_cycles(result.interval)}, "
+    line = f"{top} in {result.simulator}: {interval}latency {_cycles(result.latency)}"
+    if not activity:
+        return line
+    rows = [[u.instance, u.kind, short(u.node), u.busy, u.starved, u.blocked, u.peak, u.depth] for u in result.units]
+    header = ["unit", "kind", "node", "busy", "starved", "blocked", "peak", "depth"]
+    return f"{table(header, rows, texts=3)}\n{line}"

@@ -1,0 +1,99 @@
+"""The hardware. A fabric segment is SystemVerilog, with the qint function that it was built from as its model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from siloom.dialects.place import FABRIC, Layout, Place, Precision
+from siloom.support.device import load_device
+from siloom.support.errors import CompileError
+from siloom.targets import Compiled, Entry, Executable, Job, Target
+from siloom.targets.fabric_engines import FabricSegment
+from siloom.transforms import cost
+from siloom.transforms.place.dataflow import does_work, elements, multiplications
+from siloom.transforms.place.query import Platform
+
+_DEVICE_SHARE = 0.5
+_STAGES_PER_OPERATOR = 3
+_LANES = 16
+"""Placement prices a segment before it is folded: as 8-bit arithmetic in half of the device, with wide streams."""
+
+
+class FabricTarget(Target):
+    """The compiler's lower levels are imported where they are used, since running a build needs none of them."""
+
+    name = FABRIC
+
+    def refusals(self, module: ModuleOp, input_types: Mapping[str, str]) -> Mapping[Operation, CompileError]:
+        from siloom.lowering.onnx_to_qint import unsupported
+
+        return unsupported(module, input_types)
+
+    def kernels(self, op: Operation) -> Sequence[Place]:
+        return [Place(FABRIC, Precision.INT, Layout.STREAM)]
+
+    def cost(self, ops: Sequence[Operation], platform: Platform) -> float:
+        device = load_device(platform.device)
+        share = cost.products(_LANES, _LANES, 8, 8, device, platform.use_dsp).share_of(device.resources)
+        multipliers = max(_LANES**2 * _DEVICE_SHARE / share, 1)
+        beats = max(elements(result) for op in ops for result in op.results) / _LANES
+        cycles = max(sum(map(multiplications, ops)) / multipliers, beats)
+        return (cycles + _STAGES_PER_OPERATOR * sum(map(does_work, ops))) * 1000 / platform.clock_mhz
+
+    def compile(self, module: ModuleOp, job: Job) -> Compiled:
+        from siloom.fabric import FabricOptions, build_fabric
+        from siloom.lowering.onnx_to_qint import approximations, lower_to_qint
+
+        lower_to_qint(module, job.input_types, job.runner)
+        path, model, approximated = f"model/{job.name}.mlir", f"{module}\n", approximations.listed(module)
+        options = job.options
+        wishes = FabricOptions(
+            top=job.top,
+            cycles=options.cycles,
+            clock_mhz=options.clock_mhz,
+            latency=options.latency,
+            combinational=options.combinational,
+            device=load_device(options.device),
+            use_dsp=options.use_dsp,
+        )
+        fabric = build_fabric(module, wishes, job.runner)
+        files = {f"rtl/{name}": text.encode() for name, text in fabric.files.items()}
+        entry = {
+            "model": path,
+            "top": job.top,
+            "sources": [name for name in files if name.endswith(".sv")],
+            "images": [name for name in files if not name.endswith(".sv")],
+            "combinational": options.combinational,
+            "cycles_per_inference": fabric.interval,
+            "latency_cycles": fabric.latency,
+            "estimate": asdict(fabric.estimate),
+            "inputs": [_port_entry(port) | {"rounding": port.codes.rounding} for port in fabric.inputs],
+            "outputs": [_port_entry(port) for port in fabric.outputs],
+            "layers": [asdict(layer) for layer in fabric.layers],
+            "streams": [_port_entry(port) for port in fabric.streams],
+            "units": fabric.units,
+            "approximations": approximated,
+        }
+        return Compiled({**files, path: model.encode()}, entry)
+
+    def load(self, entry: Entry, files: Mapping[str, bytes]) -> Executable:
+        return FabricSegment(entry, files)
+
+
+def _port_entry(port: Any) -> Entry:
+    codes = port.codes
+    return {
+        "tensor": codes.tensor,
+        "port": port.port,
+        "dtype": codes.dtype,
+        "shape": list(codes.shape),
+        "axes": list(port.axes),
+        "lanes": port.lanes,
+        "bits": port.bits,
+        "min": port.min,
+        "max": port.max,
+        **{term: codes.plain(term) for term in ("scale", "offset", "zero_point")},
+    }

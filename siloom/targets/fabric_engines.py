@@ -1,0 +1,63 @@
+"""Run a fabric segment on integer codes: by interpreting its qint function, or by simulating its RTL."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.parser import Parser
+
+from siloom.dialects import interpreter
+from siloom.ports import Array, Port
+from siloom.registry import context
+from siloom.simulation import Simulation
+from siloom.support.errors import CompileError
+from siloom.support.files import write_atomically
+from siloom.targets import Engine, Entry, Executable
+
+
+class FabricSegment(Executable):
+    def __init__(self, entry: Entry, files: Mapping[str, bytes]) -> None:
+        self.entry, self._files = entry, files
+        self.inputs = [Port.from_json(port) for port in entry["inputs"]]
+        self.outputs = [Port.from_json(port) for port in entry["outputs"]]
+
+    @cached_property
+    def model(self) -> ModuleOp:
+        return Parser(context(), self._files[self.entry["model"]].decode()).parse_module()
+
+    def run(self, arrays: Sequence[Array], samples: int, engine: Engine) -> Sequence[Array]:
+        if engine.name == "model":
+            return interpreter.run(self.model, arrays)
+        with self.simulation(engine) as simulation:
+            result = simulation.run(
+                self.by_name(arrays), stall_percent=engine.stall_percent, progress=self.counter(engine)
+            )
+        if engine.on_simulated:
+            engine.on_simulated(self.entry["top"], result)
+        return [result.outputs[port.tensor.name] for port in self.outputs]
+
+    def counter(self, engine: Engine) -> Callable[[int, int], None] | None:
+        """Turns a simulation's count of samples into a line of progress."""
+        if (show := engine.progress) is None:
+            return None
+        return lambda done, total: show(f"simulating {self.entry['top']}: {done} of {total} samples")
+
+    def by_name(self, arrays: Sequence[Array]) -> dict[str, Array]:
+        return {port.tensor.name: array for port, array in zip(self.inputs, arrays, strict=True)}
+
+    @contextmanager
+    def simulation(self, engine: Engine, probes: Sequence[Entry] = ()) -> Iterator[Simulation]:
+        """A test bench around this segment's RTL."""
+        if engine.progress:
+            engine.progress(f"building a simulation of {self.entry['top']}")
+        with tempfile.TemporaryDirectory(prefix="siloom-") as folder:
+            rtl = Path(folder)
+            for name in (*self.entry["sources"], *self.entry["images"]):
+                if name not in self._files:
+                    raise CompileError(f"the build has lost {name}", remedy="Compile the model again.")
+                write_atomically(rtl / Path(name).name, self._files[name])
+            with Simulation(rtl, self.entry, simulator=engine.simulator, probes=probes, waveform=engine.waveform) as s:
+                yield s

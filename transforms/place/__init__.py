@@ -1,0 +1,22 @@
+"""Divide a model between targets. docs/placement.md gives the order of these passes."""
+
+from siloom.transforms.place.display import DisplayPlaces
+from siloom.transforms.place.expand_quantisers import ExpandQuantisers
+from siloom.transforms.place.outline import Outline
+from siloom.transforms.place.partition import Partition
+from siloom.transforms.place.pick_kernels import PickKernels
+from siloom.transforms.place.transfers import CheckPlaces, InferPlaces, InsertTransfers, PickTransferKernels
+from siloom.transforms.place.zipmap import StripZipMap
+
+__all__ = [
+    "CheckPlaces",
+    "DisplayPlaces",
+    "ExpandQuantisers",
+    "InferPlaces",
+    "InsertTransfers",
+    "Outline",
+    "Partition",
+    "PickKernels",
+    "PickTransferKernels",
+    "StripZipMap",
+]

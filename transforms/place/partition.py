@@ -1,0 +1,149 @@
+"""Group placed operators into segments that can be called one after another."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, StringAttr, UnitAttr, i64
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from siloom.dialects import place
+from siloom.dialects.onnx import main_function
+from siloom.dialects.place import FABRIC, HOST, PlaceAttr, kernel_of
+from siloom.support.errors import CompileError
+from siloom.transforms.place.dataflow import does_work, label, operators, producers, read_outside, reads
+from siloom.transforms.place.extract import as_model, boundary_names, extract
+from siloom.transforms.place.pick_kernels import assignments
+from siloom.transforms.place.query import Platform, Segment, find_target
+from siloom.transforms.place.refusals import refusal_error
+
+type Stage = list[Operation]
+
+
+@dataclass(frozen=True)
+class Partition(ModulePass):
+    """Name each operator's segment, first moving to the host what cannot or should not be anywhere else.
+
+    An operator cannot stay if it relied on a neighbour that went to another target, such as its dequantiser. A
+    segment should not stay if its transfers cost more than it saves, unless the user placed part of it or it is the
+    best that there is.
+    """
+
+    name = "place-partition"
+
+    input_types: tuple[str, ...] = ()
+    device: str = Platform.device
+    clock_mhz: int | float = Platform.clock_mhz
+    use_dsp: bool = True
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        ops, platform = operators(main_function(op)), Platform(self.device, self.clock_mhz, self.use_dsp)
+        if len({_target(each) for each in ops}) > 1:
+            while _demote_stranded(op, stages(ops), assignments(self.input_types)) or _demote_costly(ops, platform):
+                pass
+        _require_hardware(ops)
+        counts: dict[str, int] = {}
+        for stage in stages(ops):
+            target = _target(stage[0])
+            counts[target] = counts.get(target, -1) + 1
+            cost = IntegerAttr(round(find_target(target).cost(stage, platform)), i64)
+            for each in stage:
+                each.attributes |= {place.SEGMENT: StringAttr(f"{target}_{counts[target]}"), place.COST: cost}
+
+
+def _target(op: Operation) -> str:
+    kernel = kernel_of(op)
+    if kernel is None:
+        raise CompileError("it has no kernel", node=label(op), remedy="Run place-pick-kernels first.")
+    return kernel.target
+
+
+def stages(ops: Sequence[Operation]) -> list[Stage]:
+    """Let the targets take turns, each running all that is ready for it.
+
+    A stage reads only from earlier stages, so the partition has no cycle, even where a skip connection passes around
+    an operator on another target.
+    """
+    turns = list(dict.fromkeys(map(_target, ops)))
+    turn_of: dict[Operation, int] = {}
+    found: dict[int, Stage] = {}
+    for op in ops:
+        ready = max((turn_of.get(producer, 0) for producer in producers(op)), default=0)
+        turn_of[op] = ready + (turns.index(_target(op)) - ready) % len(turns)
+        found.setdefault(turn_of[op], []).append(op)
+    return [found[turn] for turn in sorted(found)]
+
+
+def _move_to_host(op: Operation, reason: str) -> None:
+    op.attributes[place.KERNEL] = PlaceAttr(find_target(HOST).kernels(op)[0])
+    op.attributes[place.REASON] = StringAttr(reason)
+
+
+def _demote_stranded(module: ModuleOp, found: Sequence[Stage], input_types: Mapping[str, str]) -> bool:
+    """Ask each target again, now about its stage alone. Returns whether anything moved."""
+    moved, names = False, boundary_names(main_function(module))
+    for stage in found:
+        if (target := _target(stage[0])) == HOST or not read_outside(stage):
+            continue
+        part = extract(stage, read_outside(stage), names, repeat=target == FABRIC)
+        refused = find_target(target).refusals(as_model(part.function, module), part.types_of_inputs(input_types))
+        for op in stage:
+            if (reason := refused.get(part.copies.get(op, op))) is None:
+                continue
+            if place.PINNED in op.attributes:
+                cause = f"it cannot run on the {target} apart from the operators before it: {reason.cause}"
+                raise CompileError(cause, node=label(op), remedy=f"Place those on the {target} too, or drop --place.")
+            _move_to_host(op, reason.cause)
+            op.attributes[place.REFUSED] = UnitAttr()
+            moved = True
+    return moved
+
+
+def _demote_costly(ops: Sequence[Operation], platform: Platform) -> bool:
+    """Move the segments that the host would finish sooner. Returns whether anything moved."""
+    segments = [
+        segment
+        for stage in stages(ops)
+        if _target(stage[0]) != HOST
+        for segment in find_target(_target(stage[0])).segments(stage, platform)
+    ]
+    times = [
+        (segment, _time_with_transfers(segment), find_target(HOST).cost(segment.ops, platform)) for segment in segments
+    ]
+    times.sort(key=lambda entry: entry[1] - entry[2])
+    kept = any(place.PINNED in op.attributes for segment in segments for op in segment.ops)
+    moved = False
+    for segment, there, on_host in times:
+        if any(place.PINNED in op.attributes for op in segment.ops):
+            continue
+        works = any(map(does_work, segment.ops))
+        if works and (there < on_host or not kept):
+            kept = True
+            continue
+        reason = f"not worth its transfers: {there / 1000:.1f} us with them, {on_host / 1000:.1f} us on the host"
+        for op in segment.ops:
+            _move_to_host(op, reason if works else "it only converts the data of a host operator")
+        moved = True
+    return moved
+
+
+def _time_with_transfers(segment: Segment) -> float:
+    inside = set(segment.ops)
+    inputs = {
+        value
+        for op in segment.ops
+        for value in reads(op)
+        if value.owner not in inside and (not isinstance(value.owner, Operation) or kernel_of(value.owner))
+    }
+    target = find_target(_target(segment.ops[0]))
+    return segment.cost + sum(map(target.transfer_cost, [*inputs, *read_outside(segment.ops)]))
+
+
+def _require_hardware(ops: Sequence[Operation]) -> None:
+    """A build with nothing but host operators is an error, unless the user's own choices made it so."""
+    if not ops or any(_target(op) != HOST or place.PINNED in op.attributes for op in ops):
+        return
+    refused = {op: CompileError(place.text_of(op, place.REASON)) for op in ops if place.REFUSED in op.attributes}
+    if refused:
+        raise refusal_error(refused, "That leaves the fabric nothing to do. Replace them, or use --place NODE=host.")

@@ -1,0 +1,42 @@
+"""Turn the fabric's reasons for refusing operators into errors, where moving them to the host would be wrong."""
+
+from collections.abc import Mapping
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from siloom.dialects.place import FABRIC
+from siloom.support.errors import CompileError, Unquantised
+from siloom.transforms.place.dataflow import QUANTISERS, components, label, op_type, operators
+
+type Refusals = Mapping[Operation, CompileError]
+
+_SIGNS_OF_QUANTISATION = (*QUANTISERS, "DequantizeLinear", "MultiThreshold", "Trunc", "MatMulInteger")
+
+
+def check_quantised(function: FuncOp, refused: Refusals, pins: Mapping[Operation, str]) -> None:
+    """Raise if operators would leave the fabric only because nobody said how to quantise them.
+
+    In a quantised model, float operators next to one that must run on the host anyway may join it there.
+    """
+    unquantised = [op for op, reason in refused.items() if isinstance(reason, Unquantised) and op not in pins]
+    if any(op_type(op) in _SIGNS_OF_QUANTISATION for op in function.walk()):
+        off_fabric = [op for op in operators(function) if op in refused or pins.get(op, FABRIC) != FABRIC]
+        floats = set(unquantised)
+        unquantised = [op for group in components(off_fabric) if floats.issuperset(group) for op in group]
+    if unquantised:
+        reason = refused[unquantised[0]]
+        remedy = reason.remedy or "Quantise a float model with --calibration FILE, or give --input-type."
+        raise Unquantised(reason.cause, node=label(unquantised[0]), remedy=remedy)
+
+
+def refusal_error(refused: Refusals, remedy: str) -> CompileError:
+    """One line for each operator, then the remedies."""
+    lines = [f"  node {label(op)!r} ({op_type(op)}): {reason.cause}" for op, reason in refused.items()]
+    count = "1 operator" if len(lines) == 1 else f"{len(lines)} operators"
+    # What is unquantised here is so because of an operator above it, whose own remedy is the one that helps.
+    remedies = [reason.remedy for reason in refused.values() if reason.remedy and not isinstance(reason, Unquantised)]
+    return CompileError(
+        "\n".join([f"{count} cannot run on the fabric:", *lines]),
+        remedy="\n".join([*list(dict.fromkeys(remedies))[:3], remedy]),
+    )
