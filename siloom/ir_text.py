@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import BytesAttr, ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.parser import Parser
@@ -137,7 +137,11 @@ class _Parser(Parser):
             from siloom.dialects.onnx.literals import parse_optional_elements
 
             return parse_optional_elements(self)
-        return super().parse_optional_attribute()
+        attribute = super().parse_optional_attribute()
+        if isinstance(attribute, BytesAttr):
+            with suppress(UnicodeDecodeError):  # xDSL takes any string outside ASCII for bytes.
+                return StringAttr(attribute.data.decode())
+        return attribute
 
     def _parse_dense_literal_type(self) -> Any:
         type_ = super()._parse_dense_literal_type()

@@ -4,9 +4,11 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from google.protobuf.message import DecodeError
 from onnx import AttributeProto, SparseTensorProto, TensorProto, TypeProto, helper, numpy_helper
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    BytesAttr,
     DenseIntOrFPElementsAttr,
     FloatAttr,
     IntegerAttr,
@@ -19,9 +21,11 @@ from xdsl.ir import Attribute, BuiltinAttribute, Data, ParametrizedAttribute, Ty
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
 
 from siloom.dialects.onnx.elements import Elements, StringElements, elements
 from siloom.dialects.onnx.literals import scatter
+from siloom.dialects.onnx.names import text
 from siloom.dialects.onnx.types import element_code, element_type, type_from_proto, type_to_proto
 from siloom.support import limits
 from siloom.support.printing import elides
@@ -46,6 +50,16 @@ class OpaqueAttr(ParametrizedAttribute):
 
     name = "onnx.opaque"
     message: StringAttr
+
+    @staticmethod
+    def of(proto: AttributeProto) -> "OpaqueAttr":
+        return OpaqueAttr(StringAttr(proto.SerializeToString().hex()))
+
+    def verify(self) -> None:
+        try:
+            helper.get_attribute_value(self.proto)
+        except (ValueError, DecodeError):
+            raise VerifyException("#onnx.opaque must hold an AttributeProto in hexadecimal") from None
 
     @property
     def proto(self) -> AttributeProto:
@@ -72,6 +86,10 @@ def adopt(attribute: Attribute) -> Attribute:
     """The one form that an op holds of an attribute that xDSL's parser has read."""
     if isinstance(attribute, ArrayAttr) and all(isinstance(item, IntegerAttr) for item in attribute):
         return Ints(tuple(map(to_python, attribute)))
+    if isinstance(attribute, ArrayAttr) and any(isinstance(item, BytesAttr) for item in attribute):
+        return ArrayAttr(map(adopt, attribute))
+    if isinstance(attribute, BytesAttr):
+        return StringAttr(text(attribute))
     if isinstance(attribute, DenseIntOrFPElementsAttr):
         with suppress(ValueError):  # The verifier reports a tensor that is not one of ONNX's.
             return Elements.adopt(attribute)
@@ -179,7 +197,7 @@ def attribute_from_proto(proto: AttributeProto, kind: int | None = None) -> Attr
         raise ValueError("it has no type")
     value = helper.get_attribute_value(proto)
     if kind is None and (proto.type not in (*_ITEM_KINDS, *_LIST_KINDS) or not _has_spelling(proto)):
-        return OpaqueAttr(StringAttr(proto.SerializeToString().hex()))
+        return OpaqueAttr.of(proto)
     if kind == ELEMENT_TYPE and proto.type == AttributeProto.INT:
         return element_type(value)
 
@@ -197,7 +215,7 @@ def _has_spelling(proto: AttributeProto) -> bool:
     """Whether the attribute's text would give it back: an empty list reads as integers, and strings are UTF-8."""
     if proto.type in _ITEM_KINDS and proto.type != AttributeProto.INTS and not helper.get_attribute_value(proto):
         return False
-    return all(text.decode(errors="ignore").encode() == text for text in (proto.s, *proto.strings))
+    return all(data.decode(errors="ignore").encode() == data for data in (proto.s, *proto.strings))
 
 
 def attribute_to_proto(name: str, attribute: Attribute, kind: int | None = None) -> AttributeProto:

@@ -17,6 +17,7 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from siloom.dialects.onnx.names import strings
 from siloom.dialects.onnx.types import dtype_of, element_of, static_shape, tensor_type
 from siloom.support.printing import elides
 
@@ -99,7 +100,7 @@ class StringElements(ParametrizedAttribute):
     """A tensor of text, in row-major order."""
 
     name = "onnx.strings"
-    values: ArrayAttr[StringAttr]
+    values: ArrayAttr[Attribute]
     type: Attribute
 
     def verify(self) -> None:
@@ -109,7 +110,7 @@ class StringElements(ParametrizedAttribute):
 
     @property
     def array(self) -> NDArray[Any]:
-        return np.array([value.data for value in self.values], object).reshape(static_shape(self.type) or ())
+        return np.array(strings(self.values), object).reshape(static_shape(self.type) or ())
 
     def print_dense(self, printer: Printer) -> None:
         """Print in MLIR's spelling, which xDSL reads only where an op of ours parses it."""

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute
 from siloom.dialects.onnx.inference import schema_result_types, type_rule
 from siloom.dialects.onnx.ops import OnnxOp
 from siloom.dialects.onnx.schemas import newest
-from siloom.dialects.onnx.types import broadcast, element_of, shape_of, tensor_type
+from siloom.dialects.onnx.types import UNKNOWN, broadcast, element_of, shape_of, tensor_type
 
 QONNX_DOMAINS = ("qonnx.custom_op.general", "finn.custom_op.general", "onnx.brevitas")
 CHANNELS_LAST_DOMAINS = ("qonnx.custom_op.channels_last", "finn.custom_op.channels_last")
@@ -33,7 +33,10 @@ def _as_standard(op: OnnxOp, op_type: str, operands: Sequence[Attribute], channe
     shapes = [shape_of(type_) for type_ in operands]
     if channels_last:
         shapes = [(s[0], s[-1], *s[1:-1]) if s is not None and len(s) > 2 else s for s in shapes]
-    (result,) = schema_result_types(signature, [tensor_type(np.float32, shape) for shape in shapes], attributes)
+    floats = [tensor_type(np.float32, shape) for shape in shapes]
+    if complaint := signature.complaint(floats, [UNKNOWN], attributes):
+        raise ValueError(complaint)
+    (result,) = schema_result_types(signature, floats, attributes)
     shape = shape_of(result)
     if channels_last and shape is not None and len(shape) > 2:
         shape = (shape[0], *shape[2:], shape[1])

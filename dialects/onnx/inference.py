@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import NoneType, UnrankedTensorType, f32
 from xdsl.ir import Attribute
 
 from siloom.dialects.onnx.attributes import attribute_to_proto, to_attribute
+from siloom.dialects.onnx.checks import check_operands, check_results
 from siloom.dialects.onnx.schemas import Signature, formal_at, newest_opsets
 from siloom.dialects.onnx.types import (
     NONE,
@@ -63,18 +64,20 @@ def rules() -> Mapping[tuple[str, str], TypeRule]:
 
 
 def result_types(op: OnnxOp) -> list[Attribute]:
-    """What the operands and attributes imply about each result. Raises ValueError if they break a rule."""
+    """What the operands of a well-formed op imply about each result. Raises ValueError if they break a rule."""
     rule = _RULES.get((op.domain, op.op_type))
     if rule is not None and (op.regions or UNKNOWN not in op.operand_types):
         found = list(rule(op))
         if len(found) < len(op.outputs) or (op.regions and len(found) != len(op.results)):
             raise ValueError(f"it gives {len(found)} results, but {len(op.results)} are declared")
     elif op.signature is not None and op.outputs:
+        check_operands(op)
         constants = {index: op.constant(index) for index, type_ in enumerate(op.operand_types) if _is_short(type_)}
         wanted = [not isinstance(type_, NoneType) for type_ in op.result_types]
         found = schema_result_types(
             op.signature, op.operand_types, op.properties | implied_attributes(op), wanted, constants
         )
+        check_results(op, found)
     else:
         found = []
     found += [UNKNOWN] * (len(op.results) - len(found))
@@ -82,7 +85,7 @@ def result_types(op: OnnxOp) -> list[Attribute]:
 
 
 def is_placeholder(type_: Attribute) -> bool:
-    """Whether a result's type is yet to be inferred. onnx-mlir writes `tensor<*xf32>` for that, whatever the element."""
+    """Whether a result's type is yet to be inferred. onnx-mlir writes `tensor<*xf32>` for that, whatever it holds."""
     return type_ is _PLACEHOLDER or type_ == _PLACEHOLDER
 
 
@@ -123,8 +126,6 @@ def schema_result_types(
     constants: Mapping[int, NDArray[Any] | None] | None = None,
 ) -> list[Attribute]:
     """Ask ONNX about a standard operator. `wanted` says which results are present."""
-    if complaint := signature.complaint(operands, [UNKNOWN if present else NONE for present in wanted], attributes):
-        raise ValueError(complaint)
     inputs = ["" if isinstance(type_, NoneType) else f"x{index}" for index, type_ in enumerate(operands)]
     outputs = [f"y{index}" if present else "" for index, present in enumerate(wanted)]
     node = NodeProto(op_type=signature.op_type, domain=signature.domain, input=trim(inputs), output=trim(outputs))

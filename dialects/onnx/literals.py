@@ -52,6 +52,8 @@ def _parse_literal(parser: AttrParser, depth: int = 0) -> Any:
         return rows
     if (text := parser.parse_optional_str_literal()) is not None:
         return text
+    if (data := parser.parse_optional_bytes_literal()) is not None:
+        return data.decode(errors="replace")
     if parser.parse_optional_punctuation("("):
         real = _parse_scalar(parser)
         parser.parse_punctuation(",")

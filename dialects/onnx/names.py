@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from xdsl.dialects.builtin import UNKNOWN_LOC, ArrayAttr, DictionaryAttr, NameLoc, NoneAttr, StringAttr
+from xdsl.dialects.builtin import UNKNOWN_LOC, ArrayAttr, BytesAttr, DictionaryAttr, NameLoc, NoneAttr, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, BlockArgument, BuiltinAttribute, Data, Operation, OpResult, SSAValue
 from xdsl.parser import AttrParser
@@ -59,8 +59,8 @@ class Notes(_Descriptive):
 
 def hide_from_cse(attributes: dict[str, Attribute]) -> None:
     """Turn the names and metadata that a parser has read into labels."""
-    if isinstance(name := attributes.get(NODE_NAME), StringAttr):
-        attributes[NODE_NAME] = Label(name.data)
+    if NODE_NAME in attributes:
+        attributes[NODE_NAME] = Label(text(attributes[NODE_NAME]))
     if RESULT_NAMES in attributes:
         attributes[RESULT_NAMES] = _labels(strings(attributes[RESULT_NAMES]))
     if isinstance(notes := attributes.get(METADATA), DictionaryAttr):
@@ -68,7 +68,9 @@ def hide_from_cse(attributes: dict[str, Attribute]) -> None:
 
 
 def text(attribute: Attribute | None) -> str:
-    """A string or label, or nothing."""
+    """A string or label, or nothing. xDSL reads a string that is not ASCII as bytes."""
+    if isinstance(attribute, BytesAttr):
+        return attribute.data.decode(errors="replace")
     return attribute.data if isinstance(attribute, StringAttr | Label) else ""
 
 

@@ -20,12 +20,13 @@ from xdsl.utils.exceptions import VerifyException
 
 from siloom.dialects.onnx import names
 from siloom.dialects.onnx.attributes import adopt, to_attribute, to_python
+from siloom.dialects.onnx.checks import check_attributes
 from siloom.dialects.onnx.elements import Elements, StringElements
 from siloom.dialects.onnx.inference import check_result_types, has_rule, is_placeholder
 from siloom.dialects.onnx.literals import parse_optional_elements
 from siloom.dialects.onnx.schemas import Signature, newest, signatures
 from siloom.dialects.onnx.structure import YieldOp
-from siloom.dialects.onnx.types import UNKNOWN
+from siloom.dialects.onnx.types import NONE, UNKNOWN
 from siloom.support.errors import CompileError
 
 _RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
@@ -161,12 +162,15 @@ class OnnxOp(Operation):
         except (ValueError, CompileError) as error:
             raise VerifyException(f"{self.name}: {error}") from None
 
-    def check_form(self) -> None:
+    def check_form(self, *, check_results: bool = True) -> None:
         """Raise ValueError unless the operands, results, attributes and regions are what the schema allows."""
         if self.signature is not None:
-            results = [UNKNOWN if is_placeholder(type_) else type_ for type_ in self.result_types]
+            results = [
+                t if t == NONE or (check_results and not is_placeholder(t)) else UNKNOWN for t in self.result_types
+            ]
             if complaint := self.signature.complaint(self.operand_types, results, self.properties):
                 raise ValueError(complaint)
+            check_attributes(self)
             if len(self.regions) != len(self.signature.regions):
                 raise ValueError(f"it needs {len(self.signature.regions)} regions, but has {len(self.regions)}")
             for name in self.signature.regions:
@@ -213,18 +217,28 @@ class ConstantOp(OnnxOp):
         ((name, attribute),) = self.properties.items()
         return np.asarray(to_python(attribute), _CONSTANT_DTYPES.get(name.removeprefix("value_").removesuffix("s")))
 
-    def check_form(self) -> None:
+    def check_form(self, *, check_results: bool = True) -> None:
         if len(self.properties) != 1:
             raise ValueError(f"it needs exactly one value attribute, but has {len(self.properties)}")
-        super().check_form()
+        super().check_form(check_results=False)  # An initializer may have a type that the Constant operator lacks.
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         if (value := parse_optional_elements(parser)) is not None:
-            return cls.create(result_types=[value.type], properties={"value": value})
-        attributes = _parse_attributes(parser)
-        parser.parse_punctuation(":")
-        return cls.create(result_types=[parser.parse_type()], attributes=attributes)
+            op = cls.create(result_types=[value.type], properties={"value": value})
+        else:
+            attributes = _parse_attributes(parser)
+            parser.parse_punctuation(":")
+            op = cls.create(result_types=[parser.parse_type()], attributes=attributes)
+        # xDSL reads the location after this, but not one that is outside ASCII.
+        start = parser.pos
+        named = parser.parse_optional_keyword("loc") and parser.parse_optional_punctuation("(")
+        if named and (name := parser.parse_optional_bytes_literal()) is not None:
+            parser.parse_punctuation(")")
+            names.set_tensor_name(op.results[0], name.decode(errors="replace"))
+        elif named:
+            parser._resume_from(start)
+        return op
 
     def print(self, printer: Printer) -> None:
         value = self.properties.get("value")
@@ -263,9 +277,6 @@ class CustomOp(OnnxOp):
 
     name = "onnx.Custom"
     REGION_NAMES = "onnx.region_names"
-    _NOT_ONNX = frozenset(
-        ("function_name", "domain_name", names.NODE_NAME, names.RESULT_NAMES, names.METADATA, REGION_NAMES)
-    )
 
     def __post_init__(self) -> None:
         self.attributes, self.properties = self.properties | self.attributes, {}
@@ -281,15 +292,19 @@ class CustomOp(OnnxOp):
 
     @property
     def onnx_attributes(self) -> Mapping[str, Attribute]:
-        # A name with a dot belongs to some dialect, such as a placement hint, and not to the operator.
-        return {name: a for name, a in self.attributes.items() if name not in self._NOT_ONNX and "." not in name}
+        return {name: attribute for name, attribute in self.attributes.items() if self.is_onnx_attribute(name)}
 
-    def check_form(self) -> None:
+    @staticmethod
+    def is_onnx_attribute(name: str) -> bool:
+        """Whether a name is free for the operator. One with a dot belongs to a dialect, as a placement hint does."""
+        return name.isascii() and name.isidentifier() and name not in ("function_name", "domain_name", names.NODE_NAME)
+
+    def check_form(self, *, check_results: bool = True) -> None:
         if not self.op_type:
             raise ValueError("attribute 'function_name' is required")
         if len(names.strings(self.attributes.get(self.REGION_NAMES))) != len(self.regions):
             raise ValueError(f"attribute {self.REGION_NAMES!r} must name each region")
-        super().check_form()
+        super().check_form(check_results=check_results)
 
 
 def constant_value(value: SSAValue | None) -> NDArray[Any] | None:

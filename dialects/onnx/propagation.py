@@ -40,9 +40,8 @@ def _infer_block(block: Block, keep: bool) -> None:
 def infer_op(op: OnnxOp, *, keep: bool = False) -> None:
     """Infer the types of one op's results, and all within its subgraphs, from its operands."""
     try:
-        if op.regions:
-            op.check_form()
-            _infer_subgraphs(op, keep)
+        op.check_form(check_results=False)
+        _infer_subgraphs(op, keep)
         for result, type_ in zip(op.results, result_types(op), strict=True):
             _update(result, type_, keep)
     except ValueError as error:
@@ -50,7 +49,7 @@ def infer_op(op: OnnxOp, *, keep: bool = False) -> None:
         raise CompileError(
             f"{op.op_type} of ({operands}) is not valid: {error}",
             node=op.node_name,
-            remedy="Check the shapes of the model's inputs, or export the model again.",
+            remedy="Correct the node or the shapes of the model's inputs, or export the model again.",
         ) from None
     for result in op.results:
         limits.check_shape(shape_of(result) or (), "its result", node=op.node_name)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from xdsl.ir import Attribute, Region
 
+from siloom.dialects.onnx.elements import Elements
 from siloom.dialects.onnx.inference import type_rule
 from siloom.dialects.onnx.ops import ConstantOp, OnnxOp
 from siloom.dialects.onnx.types import (
@@ -21,6 +22,8 @@ from siloom.dialects.onnx.types import (
 @type_rule("", "Constant")
 def _constant(op: OnnxOp) -> list[Attribute]:
     assert isinstance(op, ConstantOp)
+    if isinstance(value := op.properties.get("value"), Elements):
+        return [value.type]
     return [tensor_type(op.array.dtype, op.array.shape)]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from onnx import IR_VERSION, AttributeProto, GraphProto, ModelProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, OpResult, SSAValue
@@ -16,7 +17,7 @@ from siloom.dialects.onnx.structure import NoValueOp, main_function
 from siloom.dialects.onnx.types import NONE, UNKNOWN, type_to_proto
 from siloom.dialects.onnx.versions import attributes_in
 from siloom.frontends.onnx import metadata
-from siloom.frontends.onnx.opsets import choose_opsets, recorded_opsets
+from siloom.frontends.onnx.opsets import MixedVersionsError, choose_opsets, recorded_opsets
 from siloom.support.errors import CompileError
 
 _FREE_INITIALIZERS = 4
@@ -37,7 +38,11 @@ def export_model(module: ModuleOp | FuncOp) -> ModelProto:
     function = module if isinstance(module, FuncOp) else main_function(module)
     if len(function.body.blocks) != 1:
         raise CompileError("only a function of one block can be exported", remedy="Use If and Loop for control flow.")
-    opsets = choose_opsets(function, recorded_opsets(function))
+    try:
+        opsets = choose_opsets(function, recorded_opsets(function))
+    except MixedVersionsError:
+        function = _upgraded(function)
+        opsets = choose_opsets(function, recorded_opsets(function))
     model = ModelProto(opset_import=[helper.make_opsetid(domain, opset) for domain, opset in opsets.items()])
     if (parent := function.parent_op()) is not None:
         metadata.restore(model, parent.attributes)
@@ -53,6 +58,15 @@ def export_model(module: ModuleOp | FuncOp) -> ModelProto:
         *(version for first, version in _TYPES_SINCE if any(code >= first for code in codes)),
     )
     return model
+
+
+def _upgraded(function: FuncOp) -> FuncOp:
+    """A copy in which old versions of operators have given way to the newest, so that one opset can hold them all."""
+    from siloom.transforms.onnx.normalize import Normalize
+
+    parent, copy = function.parent_op(), function.clone()
+    Normalize().apply(Context(), ModuleOp([copy], parent.attributes if parent else None))
+    return copy
 
 
 class _UniqueNames:

@@ -4,16 +4,19 @@ import os
 from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 
-from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, ValueInfoProto
+from google.protobuf.message import Message
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, ValueInfoProto
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, ModuleOp, StringAttr, i64
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, OpResult, Region, SSAValue
 
 from siloom.dialects.onnx import names
-from siloom.dialects.onnx.attributes import attribute_from_proto, tensor_from_proto
+from siloom.dialects.onnx.attributes import OpaqueAttr, attribute_from_proto, tensor_from_proto
 from siloom.dialects.onnx.builder import Graph
-from siloom.dialects.onnx.ops import ConstantOp
+from siloom.dialects.onnx.ops import ConstantOp, CustomOp
 from siloom.dialects.onnx.propagation import infer_op, set_type
 from siloom.dialects.onnx.schemas import Signature, in_opset, newest_opsets, signatures
 from siloom.dialects.onnx.structure import MAIN, EntryPointOp, YieldOp
@@ -21,7 +24,7 @@ from siloom.dialects.onnx.types import NONE, UNKNOWN, element_of, meet, shape_of
 from siloom.dialects.onnx.versions import lift
 from siloom.frontends.onnx import metadata
 from siloom.frontends.onnx.files import load_model
-from siloom.frontends.onnx.nesting import describe, in_order, inline_functions
+from siloom.frontends.onnx.nesting import check_size, describe, in_order, instantiate
 from siloom.support import limits
 from siloom.support.errors import CompileError
 from siloom.support.plugins import load_plugins
@@ -34,11 +37,15 @@ def import_model(model: ModelProto | str | os.PathLike[str]) -> ModuleOp:
     load_plugins()
     if not isinstance(model, ModelProto):
         model = load_model(model)
+    check_size(model)
+    _check_text(model)
     if not model.graph.output:
         raise CompileError("the model has no outputs", remedy=_AGAIN)
-    model = inline_functions(model)
+    if not model.opset_import and model.ir_version >= 3:
+        raise CompileError("the model names no opset: the file may be truncated", remedy=_AGAIN)
     opsets, graph = _opsets(model), model.graph
-    importer = _GraphImporter(graph, opsets, ChainMap())
+    functions = {(f.domain, f.name, f.overload): f for f in model.functions}
+    importer = _GraphImporter(graph, _Surroundings(opsets, functions, ChainMap()))
     outputs = importer.run()
     for value, declared in zip(outputs, graph.output, strict=True):
         _apply_declared_output(value, declared)
@@ -51,15 +58,24 @@ def import_model(model: ModelProto | str | os.PathLike[str]) -> ModuleOp:
         res_attrs=ArrayAttr(map(_port, graph.output)),
     )
     function.attributes |= metadata.record(graph)
-    versions = DictionaryAttr({domain or "ai.onnx": IntegerAttr(opset, i64) for domain, opset in opsets.items()})
-    return ModuleOp([function, EntryPointOp()], {metadata.OPSETS: versions, **metadata.record(model)})
+    used = {domain: opset for source in (*model.functions, model) for domain, opset in _opsets(source).items()}
+    versions = {domain or "ai.onnx": IntegerAttr(opset, i64) for domain, opset in used.items() if domain.isascii()}
+    return ModuleOp([function, EntryPointOp()], {metadata.OPSETS: DictionaryAttr(versions), **metadata.record(model)})
 
 
-def _opsets(model: ModelProto) -> dict[str, int]:
-    opsets = {_domain(opset.domain): opset.version for opset in model.opset_import}
-    if not opsets and model.ir_version >= 3:
-        raise CompileError("the model names no opset: the file may be truncated", remedy=_AGAIN)
-    return opsets
+def _check_text(message: Message) -> None:
+    """Protobuf hands over a damaged string as bytes, wherever it is."""
+    for field, value in message.ListFields():
+        if field.type in (field.TYPE_MESSAGE, field.TYPE_STRING):
+            for item in value if field.is_repeated else [value]:
+                if isinstance(item, Message):
+                    _check_text(item)
+                elif isinstance(item, bytes):
+                    raise CompileError(f"the {field.name} {item[:40]!r} is not UTF-8 text", remedy=_AGAIN)
+
+
+def _opsets(source: ModelProto | FunctionProto) -> dict[str, int]:
+    return {_domain(opset.domain): opset.version for opset in source.opset_import}
 
 
 def _domain(name: str) -> str:
@@ -102,38 +118,65 @@ def _apply_declared_output(value: SSAValue, declared: ValueInfoProto) -> None:
         )
 
 
-class _GraphImporter:
-    """Fills one block from one graph. `scope` holds the values of the graphs around it."""
+@dataclass(frozen=True)
+class _Surroundings:
+    """What a graph's nodes are read against."""
 
-    def __init__(self, graph: GraphProto, opsets: dict[str, int], scope: ChainMap[str, SSAValue]) -> None:
-        self.graph, self.opsets, self.values = graph, opsets, scope.new_child()
+    opsets: dict[str, int]
+    functions: dict[tuple[str, str, str], FunctionProto]
+    values: ChainMap[str, SSAValue]
+    prefix: str = ""
+    """Goes before the names within an inlined function."""
+
+
+class _GraphImporter:
+    """Turns one graph into a block, or adds it to the `block` of a caller."""
+
+    def __init__(self, graph: GraphProto, around: _Surroundings, block: Block | None = None) -> None:
+        self.graph, self.around, self.values = graph, around, around.values.new_child()
         self.stored = [(t.name, t) for t in graph.initializer] + [(t.values.name, t) for t in graph.sparse_initializer]
         # An input that has an initializer is a weight: old exporters had to list those as inputs.
         weights = {name for name, _ in self.stored}
         self.inputs = [value for value in graph.input if value.name not in weights]
         self.declared = {value.name: value for value in (*graph.value_info, *graph.output)}
-        self.block = Block(arg_types=[_declared_type(value) for value in self.inputs])
+        self.block = block or Block(arg_types=[_declared_type(value) for value in self.inputs])
         self.builder = Graph(self.block)
 
     def run(self) -> list[SSAValue]:
         """Import the nodes, and give the graph's outputs."""
-        for declared, argument in zip(self.inputs, self.block.args, strict=True):
+        for declared, argument in zip(self.inputs, self.block.args, strict=False):
             self._define(declared.name, argument)
             argument.name_hint = names.ssa_hint(declared.name)
         for name, tensor in self.stored:
             with _reading(f"initializer {name!r}"):
                 self._define(name, self.builder.const(tensor_from_proto(tensor)))
         for node in in_order(self.graph.node):
-            self._import_node(node)
+            function = self.around.functions.get((node.domain, node.op_type, node.overload))
+            self._import_node(node) if function is None else self._inline(node, function)
         return [self._lookup(output.name, None) for output in self.graph.output]
 
     def _define(self, name: str, value: SSAValue, node: str | None = None) -> None:
-        if not isinstance(name, str) or name in self.values.maps[0]:
-            problem = "is defined twice" if isinstance(name, str) else "has a name that is not text"
-            raise CompileError(f"tensor {name!r} {problem}", node=node, remedy=_AGAIN)
+        if name in self.values.maps[0]:
+            raise CompileError(f"tensor {name!r} is defined twice", node=node, remedy=_AGAIN)
         self.values[name] = value
         if isinstance(value, OpResult):
-            names.set_tensor_name(value, name)
+            names.set_tensor_name(value, self.around.prefix + name)
+
+    def _inline(self, call: NodeProto, function: FunctionProto) -> None:
+        label = self.around.prefix + describe(call)
+        if len(call.input) > len(function.input) or len(call.output) > len(function.output):
+            raise CompileError(f"function {function.name!r} has fewer inputs or outputs", node=label, remedy=_AGAIN)
+        arguments = {
+            formal: self._lookup(name, label) if name else self.builder.none()
+            for formal, name in zip_longest(function.input, call.input)
+        }
+        opsets = self.around.opsets | _opsets(function)
+        around = replace(self.around, opsets=opsets, values=ChainMap(arguments), prefix=f"{label}/")
+        results = _GraphImporter(instantiate(function, call), around, self.block).run()
+        for name, value in zip(call.output, results, strict=False):
+            if name:
+                passed_through = value in arguments.values()
+                self._define(name, self.builder.op("Identity", value) if passed_through else value, label)
 
     def _lookup(self, name: str, node: str | None) -> SSAValue:
         if name not in self.values:
@@ -141,13 +184,13 @@ class _GraphImporter:
         return self.values[name]
 
     def _import_node(self, node: NodeProto) -> None:
-        label, signature = describe(node), self._signature(node)
+        label, signature = self.around.prefix + describe(node), self._signature(node)
         operands = [self._lookup(name, label) if name else None for name in node.input]
         attributes, regions = self._attributes(node, signature)
         results: list[Attribute] = [UNKNOWN if name else NONE for name in node.output]
         if signature is not None:
             signature = lift(signature, [NONE if v is None else v.type for v in operands], results, attributes)
-        self.builder.origin = node.name
+        self.builder.origin = node.name and self.around.prefix + node.name
         op = self.builder.create(signature or (node.domain, node.op_type), operands, results, attributes, regions)
         if isinstance(op, ConstantOp):
             with _reading("the Constant", label):
@@ -160,8 +203,6 @@ class _GraphImporter:
         for name, result in zip(node.output, op.results, strict=False):
             if name:
                 self._define(name, result, label)
-        with _reading(f"this {node.op_type}", label):
-            op.check_form()
         infer_op(op, keep=True)
         for name, result in zip(node.output, op.results, strict=False):
             self._apply_declared(name, result)
@@ -179,7 +220,7 @@ class _GraphImporter:
         domain, label = _domain(node.domain), describe(node)
         if domain not in newest_opsets():
             return None
-        opset, known = self.opsets.get(domain, 1), newest_opsets()[domain]
+        opset, known = self.around.opsets.get(domain, 1), newest_opsets()[domain]
         if opset > known:
             cause = f"the model uses opset {opset} of {domain or 'ONNX'}, and the newest known is {known}"
             raise CompileError(cause, remedy=f"Export the model with opset {known} or older, or upgrade `onnx`.")
@@ -202,12 +243,14 @@ class _GraphImporter:
                     regions[proto.name] = self._subgraph(proto.g)
                 elif proto.type == AttributeProto.GRAPHS:
                     raise ValueError("a list of graphs is not supported")
+                elif signature is None and not CustomOp.is_onnx_attribute(proto.name):
+                    attributes[f"opaque_{proto.name.encode().hex()}"] = OpaqueAttr.of(proto)
                 else:
                     attributes[proto.name] = attribute_from_proto(proto, spec.kind if spec else None)
         return attributes, regions
 
     def _subgraph(self, graph: GraphProto) -> Region:
-        inner = _GraphImporter(graph, self.opsets, self.values)
+        inner = _GraphImporter(graph, replace(self.around, values=self.values))
         inner.block.add_op(terminator := YieldOp(*inner.run()))
         terminator.attributes |= metadata.record(graph)
         names.hide_from_cse(terminator.attributes)

@@ -10,7 +10,7 @@ from onnx import ValueInfoProto
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr
 from xdsl.ir import Attribute
 
-from siloom.dialects.onnx.names import METADATA, Notes
+from siloom.dialects.onnx.names import METADATA, Notes, text
 from siloom.support.errors import CompileError
 
 OPSETS = "onnx.opsets"
@@ -55,7 +55,7 @@ def _to_plain(attribute: Attribute) -> Any:
         return {key: _to_plain(item) for key, item in attribute.data.items()}
     if isinstance(attribute, ArrayAttr):
         return [_to_plain(item) for item in attribute]
-    return attribute.data if isinstance(attribute, StringAttr) else str(attribute)
+    return text(attribute)
 
 
 def record_axes(value: ValueInfoProto) -> dict[str, Attribute]:
@@ -66,6 +66,5 @@ def record_axes(value: ValueInfoProto) -> dict[str, Attribute]:
 
 def axis_names(attributes: Mapping[str, Attribute]) -> dict[int, str]:
     """The names of the symbolic axes of a function's argument or result, from its attributes."""
-    text = attributes.get(DIM_PARAMS)
-    found = re.findall(r"(\d{1,4}):(.*?)(?:,(?=\d+:)|$)", text.data) if isinstance(text, StringAttr) else []
+    found = re.findall(r"(\d{1,4}):(.*?)(?:,(?=\d+:)|$)", text(attributes.get(DIM_PARAMS)))
     return {int(axis): name for axis, name in found}

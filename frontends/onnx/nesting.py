@@ -1,9 +1,9 @@
 """A model's structure before it is imported: its subgraphs, its functions and the order of its nodes."""
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, inliner
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
 from siloom.support import limits
 from siloom.support.errors import CompileError
@@ -18,38 +18,54 @@ def describe(node: NodeProto) -> str:
     return str(node.name or next(filter(None, node.output), node.op_type))
 
 
-def inline_functions(model: ModelProto) -> ModelProto:
-    """The model with each call to one of its own functions replaced by the body, if that is within the limits."""
+def check_size(model: ModelProto) -> None:
+    """Refuse a model that is too large or too deep once its functions are inlined."""
     bodies = {(f.domain, f.name, f.overload): f.node for f in model.functions}
-    sizes: dict[tuple[str, str, str], int | None] = {}
+    sizes: dict[tuple[str, str, str], tuple[int, int] | None] = {}
 
-    def count(nodes: Iterable[NodeProto], depth: int) -> int:
-        limits.NESTING.check(depth, "the model")
-        total = 0
+    def measure(nodes: Sequence[NodeProto], level: int) -> tuple[int, int]:
+        """The number of nodes, and the depth of nesting, from here down."""
+        limits.NESTING.check(level, "the model")
+        limits.NODES.check(len(nodes), "the model")
+        total, depth = 0, 0
         for node in nodes:
             key = (node.domain, node.op_type, node.overload)
             if key in bodies and key not in sizes:
                 sizes[key] = None
-                sizes[key] = count(bodies[key], depth + 1)
-            if (size := sizes.get(key, 1)) is None:
+                sizes[key] = measure(bodies[key], level + 1)
+            if (size := sizes.get(key, (1, -1))) is None:
                 raise CompileError(f"function {node.op_type!r} calls itself", remedy="Use a Loop in its place.")
-            total += max(size, 1) + sum(count(graph.node, depth + 1) for graph in subgraphs(node))
-        return total
+            for count, below in [size, *(measure(graph.node, level + 1) for graph in subgraphs(node))]:
+                total, depth = total + max(count, 1), max(depth, below + 1)
+        return total, depth
 
-    limits.NODES.check(len(model.graph.node), "the model")
-    limits.NODES.check(count(model.graph.node, 0), "the model")
-    if not sizes:
-        return model
-    try:
-        inlined = inliner.inline_local_functions(model, convert_version=True)
-    except Exception as error:  # ONNX's C++ code raises many kinds.
-        cause = f"the model's functions cannot be inlined: {str(error).strip().splitlines()[0][:300]}"
-        raise CompileError(cause, remedy="Export the model without functions.") from None
-    # A function may use a domain that the model itself does not import.
-    for opset in (opset for function in model.functions for opset in function.opset_import):
-        if all(opset.domain != known.domain for known in inlined.opset_import):
-            inlined.opset_import.append(opset)
-    return inlined
+    nodes, depth = measure(model.graph.node, 0)
+    limits.NODES.check(nodes, "the model")
+    limits.NESTING.check(depth, "the model")
+
+
+def instantiate(function: FunctionProto, call: NodeProto) -> GraphProto:
+    """A function's body as a graph, with the call's attributes in place of the references to them.
+
+    ONNX's own inliner would lose the function's defaults.
+    """
+    bound = {attribute.name: attribute for attribute in (*function.attribute_proto, *call.attribute)}
+
+    def bind(graph: GraphProto) -> None:
+        for node in graph.node:
+            for inner in subgraphs(node):
+                bind(inner)
+            for attribute in [attribute for attribute in node.attribute if attribute.ref_attr_name]:
+                if (name := attribute.ref_attr_name) in bound:
+                    own_name = attribute.name
+                    attribute.CopyFrom(bound[name])
+                    attribute.name = own_name
+                else:
+                    node.attribute.remove(attribute)
+
+    graph = GraphProto(node=function.node, output=[{"name": name} for name in function.output])
+    bind(graph)
+    return graph
 
 
 def _reads(node: NodeProto) -> set[str]:

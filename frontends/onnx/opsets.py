@@ -38,7 +38,7 @@ def choose_opsets(function: FuncOp, recorded: dict[str, int]) -> dict[str, int]:
             possible[op.domain] = possible.get(op.domain, own) & own
             if not possible[op.domain]:
                 cause = f"{op.name} needs an opset from {min(own)} to {max(own)}, and the ops before it need another"
-                raise MixedVersionsError(cause, node=op.node_name, remedy="Run onnx-normalize before exporting.")
+                raise MixedVersionsError(cause, node=op.node_name, remedy="Export the source model with a newer opset.")
     for domain, opsets in possible.items():
         chosen[domain] = min((opset for opset in opsets if opset >= chosen[domain]), default=max(opsets))
     return {domain: min(opset, newest_opsets().get(domain, opset)) for domain, opset in chosen.items()}
