@@ -51,6 +51,12 @@ PASSES: dict[str, str] = {
     "place-check": "siloom.transforms.place:CheckPlaces",
     "place-expand-quantisers": "siloom.transforms.place:ExpandQuantisers",
     # qint
+    "convert-onnx-to-qint": "siloom.lowering.onnx_to_qint:ConvertOnnxToQint",
+    "qint-canonicalize": "siloom.transforms.qint:Canonicalize",
+    "qint-prune": "siloom.transforms.qint:Prune",
+    "qint-implement-steps": "siloom.transforms.qint:ImplementSteps",
+    "qint-narrow": "siloom.transforms.qint:Narrow",
+    "qint-check": "siloom.transforms.qint:CheckQint",
     # flow
     # dp
     "convert-qint-to-dp": "siloom.lowering.qint_to_dp:ConvertQintToDp",

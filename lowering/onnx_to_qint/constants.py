@@ -1,0 +1,87 @@
+"""Exact arithmetic on constants, which keeps large weights as plain integers and a compact gain."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from siloom.lowering.onnx_to_qint.exact import Array, each, exact, integers, with_rank
+from siloom.lowering.onnx_to_qint.expressions import Function, call
+from siloom.lowering.onnx_to_qint.linear import NoCommonScale, multiples, unit_of, varies
+from siloom.lowering.onnx_to_qint.primitives import ADD, MULTIPLY
+from siloom.lowering.onnx_to_qint.values import Constant, constant
+from siloom.support.errors import CompileError, Unquantised
+
+MAX_FLOAT_WEIGHT_BITS = 18  # floats that need more were never quantised
+
+
+def fold(function: Function, node: str | None, operands: Sequence[Constant]) -> Constant:
+    shape = np.broadcast_shapes(*(operand.shape for operand in operands))
+    if function in (ADD, MULTIPLY):
+        large, small = sorted(operands, key=lambda operand: -_distinct(operand))
+        data = np.broadcast_to(large.data, shape)
+        if function == MULTIPLY:
+            return Constant(data, exact(large.gain * small.values()))
+        if data.dtype.kind in "iu" and np.all(large.gain != 0):
+            steps = exact(small.values() / large.gain)
+            if all(isinstance(step, Fraction) and abs(step) < 2**32 and step.denominator <= 2 for step in steps.flat):
+                halves = math.lcm(*(step.denominator for step in steps.flat))
+                if np.abs(large.data, dtype=float).max(initial=0) < 2**60:
+                    return Constant(
+                        data.astype(np.int64) * halves + integers(steps * halves), exact(large.gain / halves)
+                    )
+
+    def one(*numbers: Fraction) -> object:
+        return call(function, node, *((lambda number=number: number) for number in numbers))  # type: ignore[misc]
+
+    return constant(each(one, *(operand.values() for operand in operands)), shape)
+
+
+def _distinct(operand: Constant) -> int:
+    return math.prod(size for size, stride in zip(operand.shape, operand.data.strides, strict=True) if stride)
+
+
+def as_integers(weights: Constant, axes: Sequence[int]) -> tuple[Array, Array]:
+    """Integers, and a gain that does not vary along `axes`, whose product is the constant."""
+    data, gain = weights.data, with_rank(weights.gain, weights.data.ndim)
+    if data.dtype == object:
+        gain = exact(weights.values())
+        data = np.ones(data.shape, np.int64)
+    elif data.dtype.kind == "f":
+        data, unit = _factor_floats(data.astype(np.float64), tuple(axes))
+        gain = exact(gain * unit)
+    data, gain = data.astype(np.int64), with_rank(gain, data.ndim)
+    if not varies(gain, axes):
+        return data, gain
+    try:
+        unit = unit_of([gain], axes, data.ndim)
+    except NoCommonScale:
+        raise _unquantised() from None
+    counts = multiples(gain, unit)
+    if weights.data.dtype == object and np.abs(counts).max() >= 2**MAX_FLOAT_WEIGHT_BITS:
+        raise _unquantised()
+    return data.astype(object if np.abs(counts).max() >= 2**30 else np.int64) * counts, unit
+
+
+def _factor_floats(data: Array, axes: tuple[int, ...]) -> tuple[Array, Array]:
+    """Some exporters store weights as floats that are already whole multiples of a scale."""
+    if not np.isfinite(data).all():
+        raise CompileError(
+            "its weights are not all finite", remedy="Check the training run and export the model again."
+        )
+    for along in (tuple(range(data.ndim)), axes):
+        _, exponent = np.frexp(np.abs(data).max(along, keepdims=True))
+        scaled = np.ldexp(data, 60 - exponent)
+        if np.all(scaled == np.rint(scaled)):
+            divisor = np.maximum(np.gcd.reduce(scaled.astype(np.int64), along, keepdims=True), 1)
+            codes = scaled.astype(np.int64) // divisor
+            if np.abs(codes).max() < (2**MAX_FLOAT_WEIGHT_BITS if along is axes else 2**7):
+                return codes, exact(each(lambda d, e: d * Fraction(2) ** (e - 60), divisor, exponent))
+    raise _unquantised()
+
+
+def _unquantised() -> Unquantised:
+    return Unquantised(
+        "its weights are floats that no quantiser rounds", remedy="Quantise the model with --calibration FILE."
+    )

@@ -1,0 +1,76 @@
+"""Find each operation's handler and run it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import numpy as np
+from xdsl.ir import Block, SSAValue
+
+from siloom.dialects import onnx
+from siloom.lowering.onnx_to_qint.node import HANDLERS, Node, integer_limits, known_shape
+from siloom.lowering.onnx_to_qint.ranges import wrapped
+from siloom.lowering.onnx_to_qint.sharing import SharingBuilder
+from siloom.lowering.onnx_to_qint.values import Constant, Value
+from siloom.support.errors import CompileError
+
+# On integer tensors these can overflow their type, and ONNX's runtimes then wrap around.
+_WRAPPING = ("Add", "Sub", "Mul", "Div", "Pow", "Neg", "Abs", "Cast", "MatMul", "MatMulInteger", "ReduceSum", "PRelu")
+
+
+@contextmanager
+def blaming(op: object) -> Iterator[None]:
+    """Names the node in an error that names none."""
+    try:
+        yield
+    except CompileError as error:
+        if error.node or not isinstance(op, onnx.OnnxOp):
+            raise
+        raise type(error)(error.cause, node=op.node_name, remedy=error.remedy) from None
+
+
+def lower_node(node: Node) -> None:
+    """Records the values of the node's results."""
+    op = node.op
+    with blaming(op):
+        function = HANDLERS.get((op.domain, op.op_type))
+        if function is None or not op.is_newest:
+            name = ".".join(filter(None, (op.domain, op.op_type))) + (f" of opset {op.version}" if function else "")
+            raise CompileError(f"the fabric has no kernel for {name}", remedy="Cut the graph before it with --output.")
+        if any(0 in known_shape(result) for result in op.outputs if result is not None):
+            raise CompileError("its result is empty")
+        found = function(node)
+        values = list(found) if isinstance(found, list | tuple) else [found]
+        if op.op_type in _WRAPPING and (limits := integer_limits(node.dtype)) and node.dtype != bool:
+            values[0] = wrapped(node.b, values[0], limits)
+        for index, result in enumerate(op.results):
+            if index < len(values) and values[index] is not None:
+                assert values[index].shape == known_shape(result), f"{op.op_type} gave shape {values[index].shape}"
+                node.values[result] = values[index]
+            elif op.output(index) is not None and result.uses:
+                raise CompileError(f"the fabric does not compute its result {index}")
+
+
+def lower_constants(block: Block, values: dict[SSAValue, Value], b: SharingBuilder) -> list[onnx.OnnxOp]:
+    """Evaluates all that depends on no input, and returns the other operations. One that fails is among those."""
+    remaining = []
+    for op in block.ops:
+        if not isinstance(op, onnx.OnnxOp):
+            continue
+        if isinstance(op, onnx.ConstantOp):
+            if (array := onnx.constant_value(op.results[0])) is not None and array.dtype != object:
+                values[op.results[0]] = Constant(_plain(array))
+            continue
+        node = Node(op, values, b.for_node(op.node_name))
+        if not op.regions and all(map(node.is_constant, range(len(op.operands)))):
+            with suppress(CompileError):
+                lower_node(node)
+                continue
+        remaining.append(op)
+    return remaining
+
+
+def _plain(array: np.ndarray) -> np.ndarray:
+    """In one of NumPy's own numeric types."""
+    if array.dtype.kind in "iu" or array.dtype in (np.float32, np.float64):
+        return array
+    return array.astype(np.int64 if integer_limits(array.dtype) else np.float64)

@@ -1,0 +1,25 @@
+"""One handler for each ONNX operator that the fabric runs. Importing a module registers its handlers."""
+
+from siloom.lowering.onnx_to_qint.handlers import (
+    convolution,
+    elementwise,
+    gather,
+    layout,
+    matmul,
+    pooling,
+    quantisation,
+    scan,
+    selection,
+)
+
+__all__ = [
+    "convolution",
+    "elementwise",
+    "gather",
+    "layout",
+    "matmul",
+    "pooling",
+    "quantisation",
+    "scan",
+    "selection",
+]

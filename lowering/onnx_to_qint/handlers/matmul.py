@@ -1,0 +1,73 @@
+"""Matrix products: by constant weights, or of two computed tensors as in attention."""
+
+from math import prod
+
+import numpy as np
+
+from siloom.dialects.qint import Builder
+from siloom.lowering.onnx_to_qint.exact import exact, with_rank
+from siloom.lowering.onnx_to_qint.forcing import to_linear
+from siloom.lowering.onnx_to_qint.linear import centred, linear, merged, total
+from siloom.lowering.onnx_to_qint.moves import rearrange, reshape, settle, take, transpose
+from siloom.lowering.onnx_to_qint.node import Node, handler
+from siloom.lowering.onnx_to_qint.pointwise import apply
+from siloom.lowering.onnx_to_qint.primitives import X, add
+from siloom.lowering.onnx_to_qint.products import by_scale, dot
+from siloom.lowering.onnx_to_qint.values import Constant, Linear, Shape, Value, constant
+
+type Operand = Constant | Linear
+
+
+@handler("MatMul")
+def matmul(node: Node) -> Value:
+    return _matmul(node.b, node.value(0), node.value(1), node.shape)
+
+
+@handler("MatMulInteger")
+def matmul_integer(node: Node) -> Value:
+    """A list of zero points has one for each row of the first operand, or each column of the second."""
+    rows, columns = node.exact(2, 0), node.exact(3, 0)
+    rows = rows.reshape(-1, 1) if rows.ndim == 1 and rows.size > 1 else rows
+    a, b = (apply(node.b, add(X, -zero), node.value(i)) for i, zero in enumerate((rows, columns)))
+    return _matmul(node.b, a, b, node.shape)
+
+
+def _matmul(b: Builder, first: Value, second: Value, shape: Shape) -> Value:
+    x, w = (value if isinstance(value, Constant) else to_linear(b, value) for value in map(settle, (first, second)))
+    if isinstance(x, Constant) and isinstance(w, Constant):
+        return constant(np.broadcast_to(x.values(), x.shape) @ np.broadcast_to(w.values(), w.shape), shape)
+    x = reshape(b, x, (1, *x.shape)) if len(x.shape) == 1 else x
+    w = reshape(b, w, (*w.shape, 1)) if len(w.shape) == 1 else w
+    if isinstance(x, Linear):
+        return reshape(b, _batched(b, x, w), shape)
+    assert isinstance(w, Linear)
+    return reshape(b, _swapped(b, _batched(b, _swapped(b, w), _swapped(b, x))), shape)
+
+
+def _swapped[T: Operand](b: Builder, value: T) -> T:
+    rank = len(value.shape)
+    return transpose(b, value, [*range(rank - 2), rank - 1, rank - 2])
+
+
+def _batched(b: Builder, x: Linear, w: Operand) -> Linear:
+    """`[..., M, K]` by `[..., K, N]`. Where the second operand has a batch, its entries are the groups of the dot."""
+    batch, (depth, width) = np.broadcast_shapes(x.shape[:-2], w.shape[:-2]), w.shape[-2:]
+    if prod(w.shape[:-2]) == 1:
+        result = _grouped(b, reshape(b, x, (*x.shape[:-1], 1, depth)), reshape(b, w, (1, depth, width)))
+    else:
+        x, w = (reshape(b, _spread(b, value, batch), (prod(batch), *value.shape[-2:])) for value in (x, w))
+        result = transpose(b, _grouped(b, transpose(b, x, [1, 0, 2]), w), [1, 0, 2])
+    return reshape(b, result, (*batch, x.shape[-2], width))
+
+
+def _spread[T: Operand](b: Builder, value: T, batch: Shape) -> T:
+    shape = (*batch, *value.shape[-2:])
+    return rearrange(b, value, shape, lambda array: np.broadcast_to(array, shape), lambda x: b.broadcast(x, shape))
+
+
+def _grouped(b: Builder, x: Linear, w: Operand) -> Linear:
+    axis = len(x.shape) - 1
+    if isinstance(w, Constant):
+        return total(*(dot(b, merged(b, part), take(b, w, {1: places})) for part, places in by_scale(b, x, axis)))
+    left, right = centred(b, x, [axis]), centred(b, w, [1])
+    return linear(b.dot(left.codes, right.codes), exact(left.gain * with_rank(right.gain, 3)[:, 0]))
