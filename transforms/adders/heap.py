@@ -1,0 +1,164 @@
+"""Bit heaps: a sum held as columns of equally weighted bits, and compressed in rounds until each column has one.
+
+Words lose their identity in a heap, so nothing is spent on extending signs or on the ragged ends of shifted operands.
+A negative bit is its complement less a constant, and all such constants merge into one.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from siloom.dialects.dp.netlist import Netlist
+from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, Bounds, Word, invert, meet, width_of
+from siloom.support.device import Device
+from siloom.transforms.adders.chains import Columns, build_round
+from siloom.transforms.adders.digits import signed_digits
+from siloom.transforms.adders.rounds import TALLEST, Style, plan_round
+from siloom.transforms.adders.schedule import Stage, schedule
+
+MAX_WAVES = 8
+"""Bits that are more rounds early than this gain nothing from it."""
+
+
+@dataclass(frozen=True)
+class Heap:
+    """`constant` plus each upright bit times its weight. The value lies in `lo..hi`."""
+
+    weights: dict[Bit, int]
+    constant: int
+    lo: int
+    hi: int
+
+    @staticmethod
+    def of_bits(bits: Iterable[tuple[Bit, int]], constant: int, bounds: Bounds) -> "Heap":
+        weights: dict[Bit, int] = {}
+        for bit, weight in bits:
+            if bit & 1:
+                constant, weight = constant + weight, -weight
+            if bit > ONE:
+                weights[bit & ~1] = weights.get(bit & ~1, 0) + weight
+        return Heap({bit: weight for bit, weight in weights.items() if weight}, constant, *bounds)
+
+    @staticmethod
+    def of_word(word: Word) -> "Heap":
+        weights = [1 << place for place in range(word.width)]
+        if word.signed:
+            weights[-1] *= -1
+        return Heap.of_bits(zip(word.bits, weights, strict=True), 0, (word.lo, word.hi))
+
+    @staticmethod
+    def of_sum(terms: Sequence[tuple["Heap", int]], constant: int = 0) -> "Heap":
+        """Each heap times its factor, plus `constant`."""
+        lo = constant + sum(factor * (heap.lo if factor > 0 else heap.hi) for heap, factor in terms)
+        hi = constant + sum(factor * (heap.hi if factor > 0 else heap.lo) for heap, factor in terms)
+        constant += sum(factor * heap.constant for heap, factor in terms)
+        bits = ((bit, factor * weight) for heap, factor in terms for bit, weight in heap.weights.items())
+        return Heap.of_bits(bits, constant, (lo, hi))
+
+    def negated(self) -> "Heap":
+        return Heap.of_sum([(self, -1)])
+
+    def narrowed(self, bounds: Bounds | None) -> "Heap":
+        return Heap(self.weights, self.constant, *meet((self.lo, self.hi), bounds))
+
+    @property
+    def size(self) -> int:
+        """How many bits its columns hold."""
+        return sum(len(signed_digits(weight)) for weight in self.weights.values())
+
+    def columns(self) -> tuple[Columns, int]:
+        """The bits of each column, and the constant that must be added to them."""
+        columns: Columns = [[] for _ in range(max(map(abs, self.weights.values()), default=0).bit_length() + 1)]
+        constant = self.constant
+        for bit, weight in self.weights.items():
+            for place, sign in signed_digits(weight):
+                columns[place].append(bit if sign > 0 else bit ^ 1)
+                constant -= (sign < 0) << place
+        return columns, constant
+
+
+def tabulate(net: Netlist, heap: Heap, offset: int, width: int) -> Bits:
+    """The low bits of a heap's value less `offset`, each straight from one LUT. The heap's bits must fit in one."""
+    values = [heap.constant - offset]
+    for weight in heap.weights.values():
+        values += [value + weight for value in values]
+    return net.table(list(heap.weights), [value % (1 << width) for value in values]).resized(width)
+
+
+def compress(net: Netlist, heap: Heap, style: Style) -> Word:
+    """The value of `heap`."""
+    if heap.lo == heap.hi:
+        return Word.constant(heap.lo)
+    width = width_of(heap.lo, heap.hi)
+    if len(heap.weights) <= net.device.lut_inputs:
+        return Word.within(tabulate(net, heap, 0, width), heap.lo, heap.hi)
+    columns, constant = heap.columns()
+    # Inverting the result takes fewer inverters than a heap with too few upright bits for its raw slots would.
+    if flip := _inverters(columns) > width:
+        columns, constant = Heap.of_sum([(heap, -1)], -1).columns()
+    waves = _waves(net, _resized(columns, width))
+    stages = schedule(tuple(tuple(map(len, wave)) for wave in waves), constant % (1 << width), style)
+    columns = [[] for _ in range(width)]
+    for index, stage in enumerate(stages):
+        if index < len(waves):
+            columns = [old + new for old, new in zip(columns, waves[index], strict=True)]
+        columns = _build_stage(net, columns, stage)
+    bits = tuple(column[0] if column else ZERO for column in columns)
+    return Word.within(invert(bits) if flip else bits, heap.lo, heap.hi)
+
+
+def shrink(net: Netlist, heap: Heap, style: Style) -> Heap:
+    """The same value in fewer bits, after one round. A shared sum need be no word: it only goes into other heaps."""
+    if _inverters(heap.columns()[0]) > _inverters(heap.negated().columns()[0]):
+        return shrink(net, heap.negated(), style).negated()
+    columns, constant = heap.columns()
+    # With empty columns on top, no chain is cut short, and the sum stays exact rather than modular.
+    columns = _resized(columns, len(columns) + 4)
+    heights = tuple(min(len(column), TALLEST) for column in columns)
+    plan = plan_round(heights, (TALLEST,) * len(heights), style._replace(carry_in=False))
+    columns, growth = build_round(net, columns, plan.moves, carry_in=False)
+    constant -= growth
+    possible = columns[: (heap.hi - constant).bit_length()]
+    bits = ((bit, 1 << place) for place, column in enumerate(possible) for bit in column)
+    return Heap.of_bits(bits, constant, (heap.lo, heap.hi))
+
+
+def round_delay(device: Device) -> float:
+    """Nanoseconds through a typical chain."""
+    return device.delays.carry + 12 * device.delays.carry_bit
+
+
+def _resized(columns: Columns, width: int) -> Columns:
+    return columns[:width] + [[] for _ in range(width - len(columns))]
+
+
+def _inverters(columns: Columns) -> int:
+    """About how many raw slots the first round would have to fill with inverted bits."""
+    wanted = (((3 * len(column) + 7) // 8, sum(not bit & 1 for bit in column)) for column in columns if len(column) > 1)
+    return sum(max(slots - upright, 0) for slots, upright in wanted)
+
+
+def _waves(net: Netlist, columns: Columns) -> list[Columns]:
+    """Sort the bits by the round that can first use them, counting back from the latest."""
+    times = {net.times[bit >> 1] for column in columns for bit in column} or {0.0}
+    latest, step = max(times), round_delay(net.device)
+    early = {time: min(int((latest - time) / step + 0.4), MAX_WAVES - 1) for time in times}
+    waves: list[Columns] = [[[] for _ in columns] for _ in range(max(early.values()) + 1)]
+    for place, column in enumerate(columns):
+        for bit in column:
+            waves[-1 - early[net.times[bit >> 1]]][place].append(bit)
+    return waves
+
+
+def _build_stage(net: Netlist, columns: Columns, stage: Stage) -> Columns:
+    """Slices take the earliest bits. They may find fewer than were planned for, since some turn out to be constant."""
+    waiting = [
+        sorted(column + [ONE] * (stage.ones >> place & 1), key=lambda bit: -net.times[bit >> 1])
+        for place, column in enumerate(columns)
+    ]
+    after: Columns = [[] for _ in columns]
+    for heights, moves in stage.slices:
+        part = [[bits.pop() for _ in range(min(n, len(bits)))] for bits, n in zip(waiting, heights, strict=True)]
+        for column, bits in zip(after, build_round(net, part, moves)[0], strict=True):
+            column += bits
+    assert not any(waiting), "a round left more bits than its plan said"
+    return after
