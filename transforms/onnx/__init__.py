@@ -1,0 +1,20 @@
+"""Rewrites within the onnx dialect. See docs/onnx-passes.md."""
+
+from siloom.transforms.onnx.cutting import CutOutputs, cut_outputs
+from siloom.transforms.onnx.handlers import HANDLERS, is_core
+from siloom.transforms.onnx.one_to_one import ONE_TO_ONE, OneToOne
+from siloom.transforms.onnx.pipeline import Optimize, optimize
+from siloom.transforms.onnx.shapes import FixShapes, fix_shapes
+
+__all__ = [
+    "HANDLERS",
+    "ONE_TO_ONE",
+    "CutOutputs",
+    "FixShapes",
+    "OneToOne",
+    "Optimize",
+    "cut_outputs",
+    "fix_shapes",
+    "is_core",
+    "optimize",
+]

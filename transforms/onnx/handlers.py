@@ -1,0 +1,93 @@
+"""The registry of handlers, each of which rewrites one source operator into the core."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from importlib import import_module
+from importlib.metadata import entry_points
+
+from siloom.dialects.onnx import QONNX_DOMAINS, OnnxOp
+from siloom.support.errors import CompileError
+from siloom.transforms.onnx.one_to_one import ONE_TO_ONE
+from siloom.transforms.onnx.rewriting import Rule
+
+ENTRY_POINT_GROUP = "siloom.handlers"
+"""An installed package names a module in this group to have it imported, and so its handlers registered."""
+
+_CORE_QUANTISERS = ("Quant", "BipolarQuant", "Trunc", "MultiThreshold")
+
+
+class Handlers:
+    """One handler for each operator, by domain and name.
+
+    A handler is a rule: it builds core operators with the `Graph` and returns the values that replace the op's
+    results. It returns None for a form that it does not cover.
+
+        @HANDLERS.register("Square", domain="acme")
+        def square(op, g):
+            return g.op("Mul", op.input(0), op.input(0))
+    """
+
+    def __init__(self) -> None:
+        self._table: dict[tuple[str, str], Rule] = {}
+
+    def register(self, *op_types: str, domain: str | Iterable[str] = "") -> Callable[[Rule], Rule]:
+        """Register a handler, in place of any earlier one for these operators."""
+        domains = [domain] if isinstance(domain, str) else list(domain)
+
+        def add(handler: Rule) -> Rule:
+            if not handler.__module__.startswith("siloom."):
+                _load_own()  # first, so that ours never displace a user's
+            self._table.update({(name, op_type): handler for name in domains for op_type in op_types})
+            return handler
+
+        return add
+
+    def operators(self) -> list[tuple[str, str]]:
+        """The domain and name of every operator with a handler."""
+        _load_all()
+        return sorted(self._table)
+
+    def __call__(self, op: OnnxOp) -> Sequence[Rule]:
+        _load_all()
+        handler = self._table.get((op.domain, op.op_type))
+        return (handler,) if handler is not None and op.is_newest else ()
+
+    def require_core(self, ops: Iterable[OnnxOp]) -> None:
+        """Raise one error that lists every operator among `ops` that is outside the core."""
+        groups: dict[str, list[str]] = {}
+        for op in ops:
+            if not is_core(op):
+                reason = (
+                    "its handler does not cover this form" if (op.domain, op.op_type) in self._table else "no handler"
+                )
+                groups.setdefault(f"{op.domain}.{op.op_type}: {reason}".lstrip("."), []).append(op.node_name)
+        if groups:
+            lines = "".join(f"\n  {what} ({_some(nodes)})" for what, nodes in sorted(groups.items()))
+            raise CompileError(
+                f"these operators cannot be rewritten into core operators:{lines}",
+                remedy="Change the model to avoid them, or add handlers with siloom.transforms.onnx.HANDLERS.register.",
+            )
+
+
+HANDLERS = Handlers()
+
+
+def is_core(op: OnnxOp) -> bool:
+    if op.domain in QONNX_DOMAINS:
+        return op.op_type in _CORE_QUANTISERS
+    return not op.domain and op.op_type in ONE_TO_ONE and op.is_newest
+
+
+def _some(nodes: list[str]) -> str:
+    return f"node {nodes[0]!r}" + (f" and {len(nodes) - 1} more" if len(nodes) > 1 else "")
+
+
+def _load_own() -> None:
+    import_module("siloom.transforms.onnx.lowerings")
+
+
+@cache
+def _load_all() -> None:
+    _load_own()
+    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.value):
+        entry.load()

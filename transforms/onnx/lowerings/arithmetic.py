@@ -1,0 +1,87 @@
+"""Handlers for operators that are a few steps of plain arithmetic."""
+
+from functools import reduce
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from siloom.dialects.onnx import Graph, OnnxOp, dtype_of
+from siloom.transforms.onnx.build import cast, indices, like, swap_last_axes
+from siloom.transforms.onnx.handlers import HANDLERS
+from siloom.transforms.onnx.rewriting import Replacement
+from siloom.transforms.onnx.values import rank_of
+
+
+@HANDLERS.register("Gemm")
+def gemm(op: OnnxOp, g: Graph) -> Replacement:
+    """`alpha * A B + beta * C`. The factors stay apart from the weights, whose products with them would round."""
+    a, b, c = op.operands[0], op.operands[1], op.input(2)
+    alpha, beta = op.attr("alpha"), op.attr("beta")
+    if any(np.array(factor).astype(dtype_of(a)) != np.float64(factor) for factor in (alpha, beta)):
+        return None
+    if op.attr("transA"):
+        if (rank := rank_of(a)) is None:
+            return None
+        a = swap_last_axes(g, a, rank)
+    y = scaled(g, g.op("MatMul", a, swap_last_axes(g, b, 2) if op.attr("transB") else b), alpha)
+    return y if c is None or beta == 0 else g.op("Add", y, scaled(g, c, beta))
+
+
+def scaled(g: Graph, x: SSAValue, factor: float) -> SSAValue:
+    return x if factor == 1 else g.op("Mul", x, like(g, factor, x))
+
+
+def chain(g: Graph, op_type: str, terms: list[SSAValue]) -> SSAValue:
+    return reduce(lambda a, b: g.op(op_type, a, b), terms)
+
+
+@HANDLERS.register("Sum")
+def sum_(op: OnnxOp, g: Graph) -> Replacement:
+    return chain(g, "Add", list(op.operands))
+
+
+@HANDLERS.register("Mean")
+def mean(op: OnnxOp, g: Graph) -> Replacement:
+    total = chain(g, "Add", list(op.operands))
+    return g.op("Div", total, like(g, len(op.operands), total))
+
+
+@HANDLERS.register("Max", "Min")
+def extreme(op: OnnxOp, g: Graph) -> Replacement:
+    return None if len(op.operands) == 2 else chain(g, op.op_type, list(op.operands))
+
+
+@HANDLERS.register("GlobalAveragePool", "GlobalMaxPool")
+def global_pool(op: OnnxOp, g: Graph) -> Replacement:
+    rank = rank_of(op.operands[0])
+    if rank is None or rank < 3:
+        return None
+    reduction = "ReduceMax" if op.op_type == "GlobalMaxPool" else "ReduceMean"
+    return g.op(reduction, op.operands[0], indices(g, range(2, rank)), keepdims=1)
+
+
+@HANDLERS.register("ReduceL1", "ReduceL2", "ReduceSumSquare")
+def norm(op: OnnxOp, g: Graph) -> Replacement:
+    x = op.operands[0]
+    if dtype_of(x) not in (np.float32, np.float64):
+        return None
+    terms = g.op("Abs", x) if op.op_type == "ReduceL1" else g.op("Mul", x, x)
+    settings = {name: op.attr(name) for name in ("keepdims", "noop_with_empty_axes")}
+    total = g.op("ReduceSum", terms, op.input(1), **settings)
+    return g.op("Sqrt", total) if op.op_type == "ReduceL2" else total
+
+
+@HANDLERS.register("CastLike")
+def cast_like(op: OnnxOp, g: Graph) -> Replacement:
+    settings = {name: op.attr(name) for name in ("saturate", "round_mode")}
+    return g.op("Cast", op.operands[0], to=dtype_of(op.operands[1]), **settings)
+
+
+@HANDLERS.register("Scaler", domain="ai.onnx.ml")
+def scaler(op: OnnxOp, g: Graph) -> Replacement:
+    """scikit-learn's `(x - offset) * scale`, along the last axis."""
+    y = cast(g, op.operands[0], np.float32)
+    for op_type, name in (("Sub", "offset"), ("Mul", "scale")):
+        if (values := op.attr(name)) is not None and len(values):
+            y = g.op(op_type, y, like(g, values if len(values) > 1 else values[0], y))
+    return y

@@ -1,0 +1,139 @@
+"""Handlers that turn QOperator forms into QDQ: dequantise the operands, apply the float operator, and quantise.
+
+A bias is stored in units of the product of two scales. That product would round in float32, so it is never formed: the
+bias is dequantised by one scale and multiplied by the other.
+"""
+
+from typing import Any
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from siloom.dialects.onnx import Graph, OnnxOp, dtype_of, static_shape
+from siloom.transforms.onnx.build import cast, channels_first, channels_last, reshape, swap_last_axes
+from siloom.transforms.onnx.handlers import HANDLERS
+from siloom.transforms.onnx.lowerings.arithmetic import scaled
+from siloom.transforms.onnx.rewriting import Replacement
+from siloom.transforms.onnx.values import rank_of
+
+MICROSOFT = "com.microsoft"
+
+
+def _single(g: Graph, value: SSAValue | None) -> SSAValue | None:
+    """A scale or zero point of one element as a scalar, which is how QDQ says "per tensor"."""
+    return reshape(g, value, ()) if value is not None and static_shape(value) == (1,) else value
+
+
+def _dequantise(g: Graph, codes: SSAValue, scale: SSAValue, zero: SSAValue | None, axis: int = 1) -> SSAValue:
+    """The real values of `codes`, where a vector of scales or zero points runs along `axis`."""
+    scale, zero = _single(g, scale) or scale, _single(g, zero)
+    if rank_of(scale) not in (0, 1) or (zero is not None and rank_of(zero) not in (0, 1)):
+        # One for each row or column of a batch of matrices, which is more than DequantizeLinear can say.
+        real = cast(g, codes, dtype_of(scale))
+        return g.op("Mul", real if zero is None else g.op("Sub", real, cast(g, zero, dtype_of(scale))), scale)
+    if zero is not None and rank_of(zero) != rank_of(scale):
+        scale, zero = g.op("Expand", scale, g.op("Shape", zero)), g.op("Expand", zero, g.op("Shape", scale))
+    return g.op("DequantizeLinear", codes, scale, zero, **({"axis": axis} if rank_of(scale) else {}))
+
+
+def _operand(g: Graph, op: OnnxOp, index: int, axis: int = 1) -> SSAValue:
+    """Dequantise the operand at `index` by the scale and zero point that follow it."""
+    return _dequantise(g, op.operands[index], op.operands[index + 1], op.input(index + 2), axis)
+
+
+def _result(g: Graph, op: OnnxOp, real: SSAValue, index: int, codes: int = 0) -> SSAValue:
+    """Quantise by the scale and zero point at `index`. With no zero point, the type is that of operand `codes`."""
+    zero = _single(g, op.input(index + 1)) or g.const(np.zeros((), dtype_of(op.operands[codes])))
+    return g.op("QuantizeLinear", real, _single(g, op.operands[index]), zero)
+
+
+def _bias(g: Graph, bias: SSAValue, x_scale: SSAValue, w_scale: SSAValue) -> SSAValue:
+    if static_shape(w_scale) not in ((), (1,)) and (static_shape(bias) or ())[-1:] != static_shape(w_scale):
+        bias = g.op("Expand", bias, g.op("Shape", w_scale))
+    return g.op("Mul", _dequantise(g, bias, w_scale, None, axis=-1), _single(g, x_scale))
+
+
+@HANDLERS.register("QLinearConv", domain=("", MICROSOFT))
+def qlinear_conv(op: OnnxOp, g: Graph) -> Replacement:
+    inputs = [_operand(g, op, 0), _operand(g, op, 3, axis=0)]
+    if (bias := op.input(8)) is not None:
+        inputs.append(_bias(g, bias, op.operands[1], op.operands[4]))
+    real = _windowed(g, "Conv", inputs(op))
+    return real and _result(g, op, real, 6)
+
+
+@HANDLERS.register("ConvInteger")
+def conv_integer(op: OnnxOp, g: Graph) -> Replacement:
+    one = g.const(np.float32(1))
+    x, w = (_dequantise(g, op.operands[index], one, op.input(index + 2), axis=0) for index in (0, 1))
+    return cast(g, g.op("Conv", x, w, **op.attrs), np.int32)
+
+
+@HANDLERS.register("QLinearMatMul")
+def qlinear_matmul(op: OnnxOp, g: Graph) -> Replacement:
+    if static_shape(op.operands[6]) not in ((), (1,)) or dtype_of(op.operands[1]) != np.float32:
+        return None  # a scale for each row of the result, or one so narrow that the float product would be coarse
+    return _result(g, op, g.op("MatMul", _operand(g, op, 0, axis=-2), _operand(g, op, 3, axis=-1)), 6)
+
+
+@HANDLERS.register("QGemm", domain=MICROSOFT)
+def qgemm(op: OnnxOp, g: Graph) -> Replacement:
+    """`alpha * (A B + C)`: unlike Gemm's, this alpha scales the bias too. With no output scale, the result is float."""
+    a, b = _operand(g, op, 0), _operand(g, op, 3, axis=0 if op.attr("transB", 0) else 1)
+    a, b = (swap_last_axes(g, x, 2) if op.attr(flag, 0) else x for x, flag in ((a, "transA"), (b, "transB")))
+    y = g.op("MatMul", a, b)
+    if (bias := op.input(6)) is not None:
+        y = g.op("Add", y, _bias(g, bias, op.operands[1], op.operands[4]))
+    y = scaled(g, y, op.attr("alpha", 1.0))
+    return y if op.input(7) is None else _result(g, op, y, 7)
+
+
+@HANDLERS.register("QLinearAdd", "QLinearMul", domain=MICROSOFT)
+def qlinear_binary(op: OnnxOp, g: Graph) -> Replacement:
+    return _result(g, op, g.op(op.op_type.removeprefix("QLinear"), _operand(g, op, 0), _operand(g, op, 3)), 6)
+
+
+@HANDLERS.register("QLinearSigmoid", "QLinearLeakyRelu", domain=MICROSOFT)
+def qlinear_activation(op: OnnxOp, g: Graph) -> Replacement:
+    return _result(g, op, g.op(op.op_type.removeprefix("QLinear"), _operand(g, op, 0), **op.attrs), 3)
+
+
+@HANDLERS.register("QLinearSoftmax", domain=MICROSOFT)
+def qlinear_softmax(op: OnnxOp, g: Graph) -> Replacement:
+    x, axis = _operand(g, op, 0), op.attr("axis", -1)
+    if op.attr("opset", 13) >= 13:
+        return _result(g, op, g.op("Softmax", x, axis=axis), 3)
+    rows = g.op("Softmax", g.op("Flatten", x, axis=axis), axis=1)
+    return _result(g, op, g.op("Reshape", rows, g.op("Shape", x)), 3)
+
+
+@HANDLERS.register("QLinearAveragePool", "QLinearGlobalAveragePool", domain=MICROSOFT)
+def qlinear_pool(op: OnnxOp, g: Graph) -> Replacement:
+    real = _windowed(g, op.op_type.removeprefix("QLinear"), [_operand(g, op, 0)](op))
+    return real and _result(g, op, real, 3)
+
+
+@HANDLERS.register("QLinearConcat", domain=MICROSOFT)
+def qlinear_concat(op: OnnxOp, g: Graph) -> Replacement:
+    parts = [_operand(g, op, index) for index in range(2, len(op.operands), 3)]
+    return _result(g, op, g.op("Concat", *parts, axis=op.attr("axis")), 0, codes=2)
+
+
+@HANDLERS.register("QLinearWhere", domain=MICROSOFT)
+def qlinear_where(op: OnnxOp, g: Graph) -> Replacement:
+    return _result(g, op, g.op("Where", op.operands[0], _operand(g, op, 1), _operand(g, op, 4)), 7, codes=1)
+
+
+@HANDLERS.register("QuantizeLinear", "DequantizeLinear", "Gelu", domain=MICROSOFT)
+def since_standardised(op: OnnxOp, g: Graph) -> Replacement:
+    """onnxruntime writes these in its own domain for opsets that lack them, or lack 16-bit codes."""
+    return g.op(op.op_type, *op.inputs, **op.attrs)
+
+
+def _windowed(g: Graph, op_type: str, inputs: list[SSAValue], settings: dict[str, Any]) -> SSAValue | None:
+    """Apply a convolution or pool, honouring onnxruntime's `channels_last` setting."""
+    if not settings.pop("channels_last", 0):
+        return g.op(op_type, *inputs, **settings)
+    if (rank := rank_of(inputs[0])) is None:
+        return None
+    return channels_last(g, g.op(op_type, channels_first(g, inputs[0], rank), *inputs[1:], **settings), rank)

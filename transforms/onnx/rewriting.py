@@ -1,0 +1,149 @@
+"""Rules, and the driver that applies them.
+
+A rule is a function of an op and a `Graph` that inserts before it. It returns the values that replace the op's
+results, or None to leave the op alone. The driver does the rest, the same way for every rule: it hands tensor names
+on, refines the types downstream, takes back what a declining rule has built, and removes what has become dead.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, PatternRewriteWalker, RewritePattern
+from xdsl.rewriter import InsertPoint
+
+from siloom.dialects.onnx import (
+    Graph,
+    NoValueOp,
+    OnnxOp,
+    YieldOp,
+    infer_op,
+    set_tensor_name,
+    set_type,
+    static_shape,
+    tensor_name,
+)
+from siloom.dialects.onnx.types import NONE, meet
+from siloom.transforms.onnx.values import is_used
+
+type Replacement = SSAValue | Sequence[SSAValue | None] | None
+"""A value for each result. Unused ones may be None or left off. The op's own results say that it changed in place."""
+
+type Rule = Callable[[OnnxOp, Graph], Replacement]
+type RuleSet = Callable[[OnnxOp], Sequence[Rule]]
+"""The rules to try on an op, in order."""
+
+
+class Rules:
+    """A set of rules for standard operators, filled by decorators."""
+
+    def __init__(self) -> None:
+        self._by_type: dict[str, list[Rule]] = {}
+
+    def on(self, *op_types: str) -> Callable[[Rule], Rule]:
+        def register(rule: Rule) -> Rule:
+            for op_type in op_types:
+                self._by_type.setdefault(op_type, []).append(rule)
+            return rule
+
+        return register
+
+    def __call__(self, op: OnnxOp) -> Sequence[Rule]:
+        return () if op.domain or not op.is_newest else self._by_type.get(op.op_type, ())
+
+
+def rebuild(
+    g: Graph, op: OnnxOp, inputs: Sequence[Any] | None = None, op_type: str | None = None, **changes: Any
+) -> Sequence[SSAValue]:
+    """The newest version of `op`, with other operands or attributes. An attribute of None is dropped."""
+    operands = op.inputs if inputs is None else inputs
+    outputs = [result.type for result in op.results[: len(op.outputs)]]
+    return g.node(op_type or op.op_type, *operands, outputs=outputs, **(op.attrs | changes)).results
+
+
+def apply_rules(module: ModuleOp, *rule_sets: RuleSet) -> None:
+    """Rewrite until no rule applies. With no rules, this removes dead code."""
+    PatternRewriteWalker(_Driver(rule_sets)).rewrite_module(module)
+    for function in module.ops:
+        if isinstance(function, FuncOp) and not function.is_declaration:
+            function.update_function_type()  # type: ignore[no-untyped-call]
+
+
+@dataclass
+class _Driver(RewritePattern):
+    rule_sets: Sequence[RuleSet]
+    stale: set[Operation] = field(default_factory=set)
+    """Ops with an operand that has changed since their types were inferred."""
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        if isinstance(op, OnnxOp | NoValueOp) and not any(map(is_used, op.results)):
+            rewriter.erase(op)
+        elif isinstance(op, OnnxOp):
+            if op in self.stale:
+                self._refine(op, rewriter)
+            for rule in (rule for rule_set in self.rule_sets for rule in rule_set(op)):
+                if self._apply(rule, op, rewriter):
+                    return
+
+    def _refine(self, op: OnnxOp, rewriter: PatternRewriter) -> None:
+        self.stale.discard(op)
+        before = op.result_types
+        if any(type_ != NONE and static_shape(type_) is None for type_ in before):
+            infer_op(op, keep=True)
+            if op.result_types != before:
+                self._wake_users(op, rewriter)
+
+    def _wake_users(self, op: Operation, rewriter: PatternRewriter) -> None:
+        for user in (use.operation for result in op.results for use in result.uses):
+            reader = user.parent_op() if isinstance(user, YieldOp) else user
+            if reader is not None:
+                self.stale.add(reader)
+                rewriter.notify_op_modified(reader)
+
+    def _apply(self, rule: Rule, op: OnnxOp, rewriter: PatternRewriter) -> bool:
+        last_old = op.prev_op
+        answer = rule(op, Graph(InsertPoint.before(op), origin=op))
+        built = list(_between(op, last_old))
+        values = [answer] if isinstance(answer, SSAValue) else list(answer or ())
+        if values and values[0] is op.results[0]:
+            self.stale.add(op)
+            rewriter.notify_op_modified(op)
+        elif values and all(_stands_for(new, old) for old, new in zip_longest(op.results, values)):
+            self._replace(op, values, rewriter)
+        else:
+            for unwanted in built:
+                unwanted.detach()
+                unwanted.erase()
+            return False
+        for new in built:
+            rewriter.handle_operation_insertion(new)
+        return True
+
+    def _replace(self, op: OnnxOp, values: Sequence[SSAValue | None], rewriter: PatternRewriter) -> None:
+        self._wake_users(op, rewriter)
+        for old, new in zip(op.results, values, strict=False):
+            if new is None or old.type == NONE:
+                continue
+            if isinstance(new.owner, OnnxOp):
+                set_type(new, meet(new.type, old.type) or new.type)
+                if (name := tensor_name(old)) and not tensor_name(new):
+                    set_tensor_name(new, name)
+            old.replace_all_uses_with(new)
+        rewriter.erase(op)
+
+
+def _between(op: Operation, earlier: Operation | None) -> Iterator[Operation]:
+    """The ops after `earlier` and before `op`, last first."""
+    current = op.prev_op
+    while current is not None and current is not earlier:
+        yield current
+        current = current.prev_op
+
+
+def _stands_for(new: SSAValue | None, old: SSAValue | None) -> bool:
+    """A rewrite that would change a type is not applied: runtimes differ on some corners, and the graph's word holds."""
+    return old is None or not is_used(old) or (new is not None and meet(old.type, new.type) is not None)

@@ -1,0 +1,176 @@
+"""Remove operators that do nothing, and merge or cancel those that only move elements."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+from xdsl.transforms.common_subexpression_elimination import cse
+
+from siloom.dialects.onnx import Graph, OnnxOp, constant_value, dtype_of, shape_of, static_shape
+from siloom.transforms.onnx.build import indices, reshape, transpose
+from siloom.transforms.onnx.one_to_one import is_pointwise
+from siloom.transforms.onnx.rewriting import Replacement, Rules, apply_rules
+from siloom.transforms.onnx.values import integers, producer, rank_of, scalar
+
+SIMPLIFICATIONS = Rules()
+
+_RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
+_LONGEST_CHAIN = 16
+
+
+@SIMPLIFICATIONS.on("Identity")
+def identity(op: OnnxOp, g: Graph) -> Replacement:
+    return op.operands[0]
+
+
+@SIMPLIFICATIONS.on("Concat")
+def concat_of_one(op: OnnxOp, g: Graph) -> Replacement:
+    return op.operands[0] if len(op.operands) == 1 else None
+
+
+@SIMPLIFICATIONS.on("Cast")
+def cast_to_own_type(op: OnnxOp, g: Graph) -> Replacement:
+    x = op.operands[0]
+    # A cast to an 8-bit float saturates its infinities, even from that same type.
+    return (
+        x if dtype_of(x) == dtype_of(op.results[0]) and dtype_of(x).isbuiltin == 1 and dtype_of(x) != object else None
+    )
+
+
+@SIMPLIFICATIONS.on("Pad")
+def pad_by_nothing(op: OnnxOp, g: Graph) -> Replacement:
+    pads = integers(op.input(1))
+    return op.operands[0] if pads is not None and not any(pads) else None
+
+
+@SIMPLIFICATIONS.on("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd")
+def reduce_over_nothing(op: OnnxOp, g: Graph) -> Replacement:
+    no_axes = op.input(1) is None or integers(op.input(1)) == []
+    return op.operands[0] if no_axes and op.attr("noop_with_empty_axes") else None
+
+
+@SIMPLIFICATIONS.on(*_RESHAPES, "Expand", "Tile")
+def same_shape(op: OnnxOp, g: Graph) -> Replacement:
+    shape = static_shape(op.results[0])
+    return op.operands[0] if shape is not None and shape == static_shape(op.operands[0]) else None
+
+
+@SIMPLIFICATIONS.on(*_RESHAPES)
+def merge_reshapes(op: OnnxOp, g: Graph) -> Replacement:
+    inner = producer(op.operands[0], *_RESHAPES)
+    if inner is None:
+        return None
+    if (shape := static_shape(op.results[0])) is not None:
+        return reshape(g, inner.operands[0], shape)
+    target = integers(op.input(1)) if op.op_type == "Reshape" else None
+    # A zero copies an extent from the operand, and so depends on the inner reshape.
+    return None if target is None or 0 in target else g.op("Reshape", inner.operands[0], indices(g, target))
+
+
+@SIMPLIFICATIONS.on("Reshape")
+def explicit_reshape(op: OnnxOp, g: Graph) -> Replacement:
+    shape = static_shape(op.results[0])
+    if shape is None or static_shape(op.operands[0]) is None or integers(op.input(1)) == list(shape):
+        return None
+    return reshape(g, op.operands[0], shape)
+
+
+def _permutation(op: OnnxOp) -> list[int] | None:
+    rank = rank_of(op.operands[0])
+    return op.attr("perm") or (None if rank is None else list(reversed(range(rank))))
+
+
+@SIMPLIFICATIONS.on("Transpose")
+def merge_transposes(op: OnnxOp, g: Graph) -> Replacement:
+    inner = producer(op.operands[0], "Transpose")
+    if inner is None or (first := _permutation(inner)) is None or (second := _permutation(op)) is None:
+        return None
+    return transpose(g, inner.operands[0], [first[axis] for axis in second])
+
+
+@SIMPLIFICATIONS.on("Transpose")
+def cancel_across_pointwise(op: OnnxOp, g: Graph) -> Replacement:
+    """A transpose and its inverse around pointwise operators that nothing else reads, as between channels-last layers."""
+    order, chain, value = _permutation(op), list[OnnxOp](), op.operands[0]
+    while order and len(chain) < _LONGEST_CHAIN and (link := _pointwise_link(value, len(order))):
+        chain.append(link)
+        value = link.operands[0]
+    inner = producer(value, "Transpose")
+    if not order or inner is None or [(_permutation(inner) or order)[axis] for axis in order] != sorted(order):
+        return None
+    value = inner.operands[0]
+    for link in reversed(chain):
+        others = [other and _moved_constant(g, other, order) for other in link.inputs[1:]]
+        value = Graph(g.builder, origin=link).op(link.op_type, value, *others, **link.attrs)
+    return value
+
+
+def _pointwise_link(value: SSAValue, rank: int) -> OnnxOp | None:
+    op = value.owner
+    if not isinstance(op, OnnxOp) or op.domain or not op.is_newest or not is_pointwise(op.op_type):
+        return None
+    constants = all(other is None or constant_value(other) is not None for other in op.inputs[1:])
+    return op if constants and value.has_one_use() and rank_of(op.operands[0]) == rank == rank_of(value) else None
+
+
+def _moved_constant(g: Graph, value: SSAValue, order: list[int]) -> SSAValue:
+    array = constant_value(value)
+    assert array is not None
+    if array.size == 1:
+        return value
+    return g.const(array.reshape((1,) * (len(order) - array.ndim) + array.shape).transpose(order))
+
+
+@SIMPLIFICATIONS.on("Transpose")
+def transpose_in_order(op: OnnxOp, g: Graph) -> Replacement:
+    """Moving axes of one element leaves every element where it was."""
+    x, order, shape = op.operands[0], _permutation(op), shape_of(op.operands[0])
+    if order is None or shape is None:
+        return None
+    if order == sorted(order):
+        return x
+    moving, result = [axis for axis in order if shape[axis] != 1], static_shape(op.results[0])
+    return reshape(g, x, result) if result is not None and moving == sorted(moving) else None
+
+
+@SIMPLIFICATIONS.on("If")
+def known_condition(op: OnnxOp, g: Graph) -> Replacement:
+    if (condition := scalar(op.operands[0])) is None:
+        return None
+    *body, end = op.subgraphs["then_branch" if condition else "else_branch"].block.ops
+    copies: dict[SSAValue, SSAValue] = {}
+    for inner in body:
+        g.builder.insert(inner.clone(copies)).location = inner.location
+    return [copies.get(value, value) for value in end.operands]
+
+
+@dataclass(frozen=True)
+class Simplify(ModulePass):
+    """Remove operators that do nothing, cancel or merge transposes and reshapes, and take the known branch of an If."""
+
+    name = "onnx-simplify"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        apply_rules(op, SIMPLIFICATIONS)
+
+
+@dataclass(frozen=True)
+class EliminateDeadCode(ModulePass):
+    """Remove the operators that no output depends on."""
+
+    name = "onnx-dce"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        apply_rules(op)
+
+
+@dataclass(frozen=True)
+class EliminateCommonSubexpressions(ModulePass):
+    """Merge operators that differ only in their names, keeping the first. Random and unknown operators stay apart."""
+
+    name = "onnx-cse"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        cse(op)

@@ -1,0 +1,56 @@
+"""Questions that rewrites ask about values. Each answers None when the compiler cannot know."""
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from siloom.dialects.onnx import OnnxOp, constant_value, dtype_of, shape_of
+
+_QUANTISED = {
+    *("Quant", "IntQuant", "BipolarQuant", "FloatQuant", "Trunc", "MultiThreshold"),
+    *("QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"),
+    *("MatMulInteger", "ConvInteger", "QGemm"),
+}
+
+
+def is_quantised(root: Operation) -> bool:
+    """Whether `root` holds a quantiser or a quantised operator, so that rewrites must be exact in real arithmetic."""
+    return any(
+        isinstance(op, OnnxOp) and (op.op_type in _QUANTISED or op.op_type.startswith("QLinear")) for op in root.walk()
+    )
+
+
+def rank_of(value: SSAValue) -> int | None:
+    shape = shape_of(value)
+    return None if shape is None else len(shape)
+
+
+def is_float(value: SSAValue) -> bool:
+    """Whether a tensor is float32 or float64. In narrower types, moving a rounding visibly changes results."""
+    return dtype_of(value) in (np.float32, np.float64)
+
+
+def integers(value: SSAValue | None) -> list[int] | None:
+    array = constant_value(value)
+    return None if array is None else [int(item) for item in array.ravel()]
+
+
+def scalar(value: SSAValue | None) -> float | None:
+    """The number in a constant of one element."""
+    array = constant_value(value)
+    return float(array.item()) if array is not None and array.size == 1 and array.dtype.kind not in "OSUc" else None
+
+
+def producer(value: SSAValue | None, *op_types: str) -> OnnxOp | None:
+    """The standard operator, of one of these types, whose first result is `value`."""
+    op = None if value is None else value.owner
+    if isinstance(op, OnnxOp) and op.op_type in op_types and not op.domain and op.results[0] is value:
+        return op
+    return None
+
+
+def is_used(value: SSAValue) -> bool:
+    return value.first_use is not None
+
+
+def only_first_result_used(op: Operation) -> bool:
+    return not any(is_used(result) for result in op.results[1:])

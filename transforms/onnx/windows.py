@@ -1,0 +1,79 @@
+"""Write out the geometry of convolutions and pools, so that no later pass meets `auto_pad` or a missing default."""
+
+from typing import Any
+
+from siloom.dialects.onnx import Graph, OnnxOp, shape_of
+from siloom.transforms.onnx.rewriting import Replacement, Rules
+
+WINDOWS = Rules()
+
+_WEIGHTS = {"Conv": 1, "ConvInteger": 1, "ConvTranspose": 1, "QLinearConv": 3}
+"""The operand whose shape gives the kernel's."""
+
+
+@WINDOWS.on(*_WEIGHTS, "MaxPool", "AveragePool", "LpPool")
+def explicit_window(op: OnnxOp, g: Graph) -> Replacement:
+    kernel = op.attr("kernel_shape") or (shape_of(op.operands[_WEIGHTS.get(op.op_type, 0)]) or ())[2:]
+    if not kernel or None in kernel:
+        return None
+    count = len(kernel)
+    wanted: dict[str, Any] = {
+        "kernel_shape": list(kernel),
+        "strides": op.attr("strides") or [1] * count,
+        "dilations": op.attr("dilations") or [1] * count,
+    }
+    spans = [(size - 1) * dilation + 1 for size, dilation in zip(kernel, wanted["dilations"], strict=True)]
+    extents = list((shape_of(op.operands[0]) or (None,) * (count + 2))[2:])
+    padding = _transposed_padding if op.op_type == "ConvTranspose" else _padding
+    wanted |= padding(op, extents, spans, wanted["strides"])
+    written = op.attrs
+    changes = {name: value for name, value in wanted.items() if written.get(name) != value}
+    for name, value in changes.items():
+        op.set_attr(name, value)
+    return op.results if changes else None
+
+
+def split_padding(totals: list[int], extra_at_end: bool) -> list[int]:
+    """ONNX's `pads` for a total along each axis."""
+    small, large = [total // 2 for total in totals], [total - total // 2 for total in totals]
+    return small + large if extra_at_end else large + small
+
+
+def _padding(op: OnnxOp, extents: list[int | None], spans: list[int], strides: list[int]) -> dict[str, Any]:
+    mode, count = op.attr("auto_pad"), len(spans)
+    if mode.startswith("SAME"):
+        if any(extent is None and stride > 1 for extent, stride in zip(extents, strides, strict=True)):
+            return {}
+        totals = [
+            max(0, span - ((extent or 0) % stride or stride))
+            for extent, span, stride in zip(extents, spans, strides, strict=True)
+        ]
+        pads = split_padding(totals, mode == "SAME_UPPER")
+    else:
+        pads = (mode != "VALID" and op.attr("pads")) or [0] * 2 * count
+    settings: dict[str, Any] = {"pads": pads, "auto_pad": None}
+    if all(
+        stride == 1 or (extent is not None and (extent + before + after - span) % stride == 0 and after < span)
+        for extent, span, stride, before, after in zip(extents, spans, strides, pads, pads[count:], strict=False)
+    ):
+        settings["ceil_mode"] = None  # The windows end where the input does, so there is nothing to round.
+    return settings
+
+
+def _transposed_padding(op: OnnxOp, extents: list[int | None], spans: list[int], strides: list[int]) -> dict[str, Any]:
+    mode, count = op.attr("auto_pad"), len(spans)
+    extra = op.attr("output_padding") or [0] * count
+    if not mode.startswith("SAME") and not op.attr("output_shape"):
+        pads = (mode != "VALID" and op.attr("pads")) or [0] * 2 * count
+        return {"pads": pads, "output_padding": extra, "auto_pad": None}
+    known = [extent for extent in extents if extent is not None]
+    if len(known) != count:
+        return {}
+    targets = (op.attr("output_shape") or [n * stride for n, stride in zip(known, strides, strict=True)])[-count:]
+    totals = [strides[i] * (known[i] - 1) + extra[i] + spans[i] - targets[i] for i in range(count)]
+    # An output larger than the windows reach grows at its end.
+    extra = [more + max(0, -total) for more, total in zip(extra, totals, strict=True)]
+    if min(totals) < 0 and (mode.startswith("SAME") or any(e >= s for e, s in zip(extra, strides, strict=True))):
+        return {}
+    pads = split_padding([max(0, total) for total in totals], mode == "SAME_UPPER")
+    return {"pads": pads, "output_padding": extra, "auto_pad": None, "output_shape": None}
