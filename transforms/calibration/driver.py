@@ -1,0 +1,186 @@
+"""Turn a float graph into a quantised one, given typical inputs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from math import prod
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+
+from siloom.dialects.onnx import OnnxOp, input_names, main_function, output_names, static_shape, tensor_name
+from siloom.support.errors import CompileError
+from siloom.transforms.calibration import rewriting
+from siloom.transforms.calibration.equalization import equalize
+from siloom.transforms.calibration.execution import Executor, require_finite
+from siloom.transforms.calibration.grids import Array
+from siloom.transforms.calibration.kinds import PRODUCTS, is_float, kind_of, sizes
+from siloom.transforms.calibration.measurement import errors, errors_alone
+from siloom.transforms.calibration.plan import Plan, plan_quantizers
+from siloom.transforms.calibration.products import Product
+from siloom.transforms.calibration.report import CalibrationReport, LayerReport
+from siloom.transforms.calibration.rewriting import Format
+from siloom.transforms.calibration.simulation import MAX_BITS, Scheme, Simulation, old_bias, site_bits
+from siloom.transforms.calibration.widths import MIN_BITS, narrowest
+
+
+@dataclass(frozen=True)
+class CalibrationOptions:
+    """`layer_bits` is by node name. With `max_error`, the other layers' widths are searched for, and `bits` unused."""
+
+    bits: int = 8
+    layer_bits: Mapping[str, int] = field(default_factory=dict)
+    max_error: float | None = None
+    format: Format = "qonnx"
+
+    def __post_init__(self) -> None:
+        for node, bits in (None, self.bits), *self.layer_bits.items():
+            if not MIN_BITS <= bits <= MAX_BITS:
+                remedy = f"Choose a width from {MIN_BITS} to {MAX_BITS}."
+                raise CompileError(f"calibration cannot quantise to {bits} bits", node=node, remedy=remedy)
+        if self.max_error is not None and not self.max_error > 0:
+            raise CompileError("--max-error must be above zero", remedy="It is a relative RMS error: 0.01 is 1%.")
+        if self.format not in ("qdq", "qonnx"):
+            raise CompileError(f"there is no format {self.format!r}", remedy="Choose qdq or qonnx.")
+
+
+def calibrate(
+    module: ModuleOp, samples: Mapping[str, Array], options: CalibrationOptions | None = None
+) -> CalibrationReport:
+    """Quantise an optimised module with static shapes, in place. `samples` has an array for each input, by name."""
+    options, function = options or CalibrationOptions(), main_function(module)
+    arrays = _checked(function, samples)
+    rewriting.drop_unused(function)
+    plan = plan_quantizers(function)
+    _check_layers(plan, options)
+    if not plan.layers:
+        return CalibrationReport(len(arrays[0]), options.bits, {}, [])
+    executor, products = _prepare(function, plan)
+    if equalize(executor, plan.sites, products, arrays):
+        rewriting.drop_unused(function)
+        plan = plan_quantizers(function)
+        executor, products = _prepare(function, plan)
+    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+        simulation = Simulation(executor, plan, products, arrays)
+        if options.max_error is None:
+            scheme = simulation.scheme({layer: options.layer_bits.get(layer, options.bits) for layer in plan.layers})
+        else:
+            scheme = narrowest(simulation, options.max_error, options.layer_bits)
+        report = _report(simulation, scheme, options.bits if options.max_error is None else None)
+    _write(scheme, options.format)
+    rewriting.drop_unused(function)
+    return report
+
+
+def _checked(function: FuncOp, samples: Mapping[str, Array]) -> list[Array]:
+    arrays, remedy = [], "Give an array for each input, with equally many samples along the first axis."
+    for name, argument in zip(input_names(function), function.args, strict=True):
+        if (shape := static_shape(argument)) is None:
+            raise CompileError(f"input {name!r} has no fixed shape", remedy="Give one with --input-shape.")
+        array = np.asarray(samples.get(name, ()))
+        if not array.ndim or not array.size or prod(array.shape[1:]) != prod(shape):
+            raise CompileError(f"the calibration data has no samples of shape {list(shape)} for {name!r}", remedy=remedy)
+        arrays.append(array.reshape(len(array), *shape))
+    if len({len(array) for array in arrays}) != 1:
+        raise CompileError("the calibration data has no one number of samples", remedy=remedy)
+    return arrays
+
+
+def _check_layers(plan: Plan, options: CalibrationOptions) -> None:
+    for name in options.layer_bits:
+        if name not in plan.layers:
+            near = get_close_matches(name, plan.layers, 8, 0)
+            remedy = f"Name one that has: {', '.join(near)}." if near else "The model is quantised already."
+            raise CompileError(f"--layer-bits names {name!r}, which has nothing to quantise", remedy=remedy)
+
+
+def _prepare(function: FuncOp, plan: Plan) -> tuple[Executor, list[Product]]:
+    executor, products = Executor(function, _measured(function)), []
+    for op, slot in plan.weights:
+        assert isinstance(op, OnnxOp)
+        products.append(Product(op, slot, executor.constant(op.operands[slot])))
+        if not np.isfinite(products[-1].weights).all():
+            raise CompileError("its weights hold NaN or infinity", node=op.node_name, remedy="Check the training run.")
+    return executor, products
+
+
+def _measured(function: FuncOp) -> list[SSAValue]:
+    """The float outputs. For a label, or a map of probabilities, the last float tensors that it comes from."""
+    end = function.body.block.last_op
+    assert end is not None
+    found, pending = dict[SSAValue, None](), list(end.operands)
+    while pending:
+        value = pending.pop(0)
+        if is_float(value) and static_shape(value) is not None:
+            found[value] = None
+        elif isinstance(op := value.owner, OnnxOp):
+            pending += [x for slot, x in enumerate(op.operands) if op.constant(slot) is None]
+    return list(found)
+
+
+def _report(simulation: Simulation, scheme: Scheme, bits: int | None) -> CalibrationReport:
+    plan, executor = simulation.plan, simulation.executor
+    results = [ops[-1].results[0] for ops in plan.layers.values()]
+    outputs, inner = errors(simulation, scheme, simulation.samples, results)
+    alone, weighted = errors_alone(simulation, scheme), {product.op.node_name for product in scheme.weights}
+    layers = [
+        LayerReport(
+            node=name,
+            op=_main_operator(ops),
+            weight_bits=scheme.widths[name] if name in weighted else None,
+            input_bits=max((site_bits(site, scheme.widths) for site in plan.sites if name in site.layers), default=None),
+            error=_rounded(error),
+            alone=_rounded(alone[name]),
+        )
+        for (name, ops), error in zip(plan.layers.items(), inner, strict=True)
+    ]
+    end = executor.function.body.block.last_op
+    names = dict(zip(end.operands if end else (), output_names(executor.function), strict=True))
+    labels = [names.get(value) or tensor_name(value) or f"output {i}" for i, value in enumerate(executor.wanted)]
+    return CalibrationReport(len(simulation.samples[0]), bits, dict(zip(labels, map(_rounded, outputs), strict=True)), layers)
+
+
+def _main_operator(ops: Sequence[OnnxOp]) -> str:
+    return max(ops, key=lambda op: (kind_of(op) == "Scan", kind_of(op) in PRODUCTS)).op_type
+
+
+def _rounded(error: float) -> float:
+    return float(f"{error:.4g}")
+
+
+def _write(scheme: Scheme, style: Format) -> None:
+    # All that reads the graph's structure comes before the quantisers, which change it.
+    for product, shift in scheme.shifts.items():
+        bias, steps = old_bias(product) + shift, scheme.sum_steps(product)
+        whole = style == "qdq" and steps is not None and np.abs(bias / steps).max() < 2**31
+        if bias.any() or product.bias():
+            rewriting.set_bias(product, bias, steps if whole else None)
+    for product, (codes, scales) in scheme.weights.items():
+        rewriting.quantize_weights(product, codes, scales, scheme.widths[product.op.node_name], style)
+    for site, grid in scheme.grids.items():
+        rewriting.quantize_uses(site.places, grid, style, site.layers[0])
+
+
+@dataclass(frozen=True)
+class OnnxCalibrate(ModulePass):
+    """Quantise a float graph, with the samples in the .npz file `data`."""
+
+    name = "onnx-calibrate"
+
+    data: str
+    bits: int = 8
+    format: Format = "qdq"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        try:
+            with Path(self.data).open("rb") as file:
+                samples = dict(np.load(file))
+        except (OSError, EOFError, TypeError, ValueError, BadZipFile):
+            raise CompileError(f"{self.data} is not a readable .npz file", remedy="Write it with numpy.savez.") from None
+        calibrate(op, samples, CalibrationOptions(self.bits, format=self.format))

@@ -1,0 +1,169 @@
+"""Run an onnx function on batches of samples, with taps that see or change any value on the way."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import prod
+
+import numpy as np
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from siloom.dialects.onnx import OnnxOp, constant_value, dtype_of, tensor_name
+from siloom.support.errors import CompileError
+from siloom.transforms.calibration.grids import Array
+from siloom.transforms.calibration.kinds import is_float, kind_of, sizes
+from siloom.transforms.calibration.operators import Kernel, cannot_evaluate, kernel_for
+from siloom.transforms.calibration.plan import Use
+
+type Tap = Callable[[Array], Array]
+type Taps = Mapping[SSAValue | Use, Tap]
+"""A tap on a value applies as it is made, and one on a use as that operator reads it."""
+
+BATCH_ELEMENTS = 1 << 23
+
+
+class Executor:
+    """Computes `wanted`, and only what that needs. It must be made anew if the function changes."""
+
+    def __init__(self, function: FuncOp, wanted: Sequence[SSAValue]) -> None:
+        self.function, self.wanted = function, list(wanted)
+        self.constants: dict[SSAValue, Array | None] = {}
+        self._kernels: dict[Operation, Kernel] = {}
+        self._steps: dict[Block, list[OnnxOp]] = {}
+        self._prepare(function.body.block, _needed(wanted))
+        self.elements = sum(prod(sizes(x)) for x in function.args)
+        self.elements += sum(prod(sizes(y)) * repeats(op) for op in self.ops for y in op.results)
+
+    @property
+    def ops(self) -> list[OnnxOp]:
+        return [op for steps in self._steps.values() for op in steps]
+
+    def _prepare(self, block: Block, needed: set[Operation]) -> None:
+        self._steps[block] = []
+        for op in block.ops:
+            if op not in needed or op is block.last_op:
+                continue
+            if not isinstance(op, OnnxOp) or kind_of(op) == "Constant":
+                known = constant_value(op.results[0])
+                self.constants[op.results[0]] = None if known is None else known[np.newaxis]
+                continue
+            if kind_of(op) == "Scan":
+                self._prepare(op.regions[0].block, needed)
+            elif op.regions:
+                raise cannot_evaluate(op)
+            else:
+                self._kernels[op] = kernel_for(op)
+            if not op.regions and all(x in self.constants for x in op.operands):
+                results = self._evaluate(op, [self.constants[x] for x in op.operands])
+                self.constants.update(zip(op.results, results, strict=False))
+            else:
+                self._steps[block].append(op)
+
+    def constant(self, value: SSAValue) -> Array:
+        known = self.constants[value]
+        assert known is not None
+        return np.asarray(known[0])
+
+    def batches(self, samples: Sequence[Array]) -> Iterator[list[Array]]:
+        """The samples in groups small enough that all of a group's tensors could be held at once."""
+        size = min(max(BATCH_ELEMENTS // self.elements, 1), 256)
+        for start in range(0, len(samples[0]), size):
+            yield [x[start : start + size] for x in samples]
+
+    def run(self, batch: Sequence[Array], taps: Taps) -> list[Array]:
+        arguments = [np.asarray(x, dtype_of(value)) for x, value in zip(batch, self.function.args, strict=True)]
+        with np.errstate(all="ignore"):
+            values = self._run_block(self.function.body.block, arguments, self.constants, taps, self.wanted)
+        return [np.broadcast_to(y, (len(batch[0]), *y.shape[1:])) for y in values]
+
+    def _run_block(
+        self,
+        block: Block,
+        arguments: Sequence[Array],
+        outer: Mapping[SSAValue, Array | None],
+        taps: Taps,
+        wanted: Sequence[SSAValue],
+    ) -> list[Array]:
+        values = dict(outer)
+        unread = Counter([*wanted, *(x for op in self._steps[block] for x in _read_by(op))])
+
+        def define(names: Sequence[SSAValue], arrays: Sequence[Array]) -> None:
+            values.update((x, taps[x](a) if x in taps else a) for x, a in zip(names, arrays, strict=False))
+
+        def read(value: SSAValue, use: Use | None) -> Array | None:
+            array = values[value]
+            return taps[use](array) if use is not None and use in taps and array is not None else array
+
+        define(block.args, arguments)
+        for op in self._steps[block]:
+            operands = [read(x, Use(op, slot)) for slot, x in enumerate(op.operands)]
+            define(op.results, self._scan(op, operands, values, taps) if op.regions else self._evaluate(op, operands))
+            for x in _read_by(op):
+                unread[x] -= 1
+                if not unread[x]:
+                    values.pop(x, None)
+        end = block.last_op
+        assert end is not None
+        uses = [Use(end, i) if x in end.operands[i : i + 1] else None for i, x in enumerate(wanted)]
+        return [np.asarray(read(x, use)) for x, use in zip(wanted, uses, strict=True)]
+
+    def _evaluate(self, op: OnnxOp, operands: Sequence[Array | None]) -> list[Array]:
+        try:
+            results = self._kernels[op](*operands[: len(op.inputs)])
+        except IndexError:
+            raise CompileError(
+                f"a calibration sample gives {op.op_type} an index that is out of range",
+                node=op.node_name,
+                remedy="Calibrate with inputs that the model accepts.",
+            ) from None
+        except (RuntimeError, TypeError, ValueError) as error:
+            raise cannot_evaluate(op) from error
+        results = results if isinstance(results, list) else [results]
+        return [np.asarray(y, dtype_of(x) if is_float(x) else None) for x, y in zip(op.results, results, strict=False)]
+
+    def _scan(
+        self, op: OnnxOp, operands: Sequence[Array | None], outer: Mapping[SSAValue, Array | None], taps: Taps
+    ) -> list[Array]:
+        ways = ("scan_input_axes", "scan_input_directions", "scan_output_axes", "scan_output_directions")
+        body, count = op.regions[0].block, len(operands) - op.attr("num_scan_inputs")
+        if body.last_op is None or any(any(op.attr(name, ())) for name in ways):
+            raise cannot_evaluate(op)
+        arrays = [np.asarray(x) for x in operands]
+        samples = max(map(len, arrays))
+        states, steps = [np.broadcast_to(x, (samples, *x.shape[1:])) for x in arrays[:count]], []
+        for step in range(arrays[count].shape[1]):
+            slices = [x[:, step] for x in arrays[count:]]
+            yielded = self._run_block(body, [*states, *slices], outer, taps, body.last_op.operands)
+            states = yielded[:count]
+            steps.append(yielded[count:])
+        return [*states, *(np.stack(column, axis=1) for column in zip(*steps, strict=True))]
+
+
+def repeats(op: Operation) -> int:
+    """How many times the operator runs for one sample."""
+    scan = op.parent_op()
+    return sizes(scan.operands[-1])[0] * repeats(scan) if scan is not None and kind_of(scan) == "Scan" else 1
+
+
+def require_finite(value: SSAValue, array: Array) -> None:
+    if not np.isfinite(array).all():
+        raise CompileError(
+            f"tensor {tensor_name(value) or 'computed here'!r} holds NaN or infinity on the calibration data",
+            node=value.owner.node_name if isinstance(value.owner, OnnxOp) else None,
+            remedy="Check the weights, and that the data is scaled as it was in training.",
+        )
+
+
+def _read_by(op: Operation) -> list[SSAValue]:
+    return [x for inner in op.walk() for x in inner.operands]
+
+
+def _needed(wanted: Sequence[SSAValue]) -> set[Operation]:
+    needed: set[Operation] = set()
+    pending = list(wanted)
+    while pending:
+        op = pending.pop().owner
+        if isinstance(op, Operation) and op not in needed:
+            needed.update(op.walk())
+            pending += _read_by(op)
+    return needed

@@ -1,0 +1,57 @@
+"""The kinds of ONNX operator that calibration tells apart."""
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from siloom.dialects.onnx import OnnxOp, constant_value, dtype_of, static_shape
+
+PRODUCTS = frozenset({"Conv", "ConvTranspose", "MatMul"})
+SUMS = frozenset({"AveragePool", "ReduceMean", "ReduceSum"})
+EXTREMES = frozenset({"MaxPool", "ReduceMax", "ReduceMin"})
+MOVES = frozenset({"Expand", "Gather", "GatherND", "Identity", "Pad", "Reshape", "Resize", "Slice", "Tile", "Transpose"})
+SOFTMAXES = frozenset({"Softmax", "LogSoftmax"})
+NORMALIZATIONS = frozenset({"LayerNormalization", "RMSNormalization"})
+QUANTIZERS = frozenset({"BipolarQuant", "DequantizeLinear", "MultiThreshold", "Quant", "QuantizeLinear", "Trunc"})
+
+AFFINE = frozenset({"Add", "BatchNormalization", "Cast", "Div", "Mul", "Neg", "Sub"})
+# Straight in pieces, so that hardware applies them exactly to a sum of any width.
+KINKED = frozenset(
+    {"Abs", "Clip", "HardSigmoid", "LeakyRelu", "Max", "Min", "PRelu", "Relu", "Sign", "ThresholdedRelu", "Where"}
+    | {"And", "Ceil", "Equal", "Floor", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Not", "Or", "Round", "Xor"}
+)
+SMOOTH = frozenset(
+    {"Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh"}
+    | {"Celu", "Elu", "Erf", "Exp", "Gelu", "HardSwish", "Log", "Mish", "Pow", "Reciprocal", "Selu", "Sigmoid"}
+    | {"Softplus", "Softsign", "Sqrt", "Swish"}
+)
+POINTWISE = AFFINE | KINKED | SMOOTH
+
+
+def kind_of(op: object) -> str:
+    """The operator's type, or "" if it is foreign or is no operator."""
+    if not isinstance(op, OnnxOp):
+        return ""
+    return op.op_type if not op.domain or op.op_type in QUANTIZERS else ""
+
+
+def is_float(value: SSAValue) -> bool:
+    return dtype_of(value).kind == "f"
+
+
+def sizes(value: SSAValue) -> tuple[int, ...]:
+    """The shape, or () where it is not known, as after some operators that only the host runs."""
+    return static_shape(value) or ()
+
+
+def only_moves(op: Operation) -> bool:
+    """Whether each element of the result is an element of the first operand, or zero, in a way known beforehand."""
+    if not isinstance(op, OnnxOp) or kind_of(op) not in MOVES:
+        return False
+    others = [constant_value(x) for index in range(1, len(op.operands)) if (x := op.input(index)) is not None]
+    if any(other is None for other in others):
+        return False
+    if op.op_type == "Pad":
+        return (fill := op.input(2)) is None or not np.any(constant_value(fill))
+    if op.op_type == "Resize":
+        return bool(op.attr("mode") == "nearest" and op.attr("coordinate_transformation_mode") != "tf_crop_and_resize")
+    return True

@@ -1,0 +1,92 @@
+"""Measure what quantising loses, as relative RMS error against the float model on the calibration samples."""
+
+from collections.abc import Iterable, Sequence
+from math import prod, sqrt
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from siloom.dialects.onnx import OnnxOp
+from siloom.transforms.calibration.execution import Tap, repeats
+from siloom.transforms.calibration.grids import Array
+from siloom.transforms.calibration.kinds import PRODUCTS, kind_of, sizes
+from siloom.transforms.calibration.plan import Use
+from siloom.transforms.calibration.simulation import Scheme, Simulation, spread
+
+# The runs that try one layer at a time share this much work, counted in tensor elements.
+TRIAL_ELEMENTS = 1 << 26
+
+
+class _Error:
+    def __init__(self) -> None:
+        self.noise = self.signal = 0.0
+
+    def add(self, got: Array, wanted: Array) -> None:
+        if not (finite := np.isfinite(wanted)).all():
+            got, wanted = got[finite], wanted[finite]
+        difference = np.subtract(got, wanted, dtype=np.float64).ravel()
+        self.noise += float(difference @ difference)
+        self.signal += float(np.square(wanted, dtype=np.float64).sum())
+
+    @property
+    def relative(self) -> float:
+        return sqrt(self.noise / (self.signal or 1))
+
+
+def errors(
+    simulation: Simulation, scheme: Scheme, samples: Sequence[Array], inner: Sequence[SSAValue] = ()
+) -> tuple[list[float], list[float]]:
+    """The error of each output, and of each of the `inner` values."""
+    executor, taps = simulation.executor, simulation.taps(scheme)
+    outputs, within = [_Error() for _ in executor.wanted], {value: _Error() for value in inner}
+    kept: dict[SSAValue, list[Array]] = {value: [] for value in inner}
+
+    def keeping(value: SSAValue) -> Tap:
+        def tap(y: Array) -> Array:
+            kept[value].append(y)
+            return y
+
+        return tap
+
+    def comparing(value: SSAValue) -> Tap:
+        def tap(y: Array) -> Array:
+            y = taps[value](y) if value in taps else y
+            within[value].add(y, kept[value].pop(0))
+            return y
+
+        return tap
+
+    for batch in executor.batches(samples):
+        wanted = executor.run(batch, {value: keeping(value) for value in inner})
+        got = executor.run(batch, taps | {value: comparing(value) for value in inner})
+        for error, *pair in zip(outputs, got, wanted, strict=True):
+            error.add(*pair)
+    return [error.relative for error in outputs], [within[value].relative for value in inner]
+
+
+def errors_alone(simulation: Simulation, scheme: Scheme) -> dict[str, float]:
+    """For each layer, the worst output's error when only that layer is quantised, with no bias correction."""
+    executor, layers = simulation.executor, simulation.plan.layers
+    found = {layer: [_Error() for _ in executor.wanted] for layer in layers}
+    for batch in executor.batches(trial_samples(simulation, len(layers))):
+        wanted = executor.run(batch, {})
+        for layer in layers:
+            got = executor.run(batch, simulation.taps(scheme, [layer]))
+            for error, *pair in zip(found[layer], got, wanted, strict=True):
+                error.add(*pair)
+    return {layer: max(error.relative for error in outputs) for layer, outputs in found.items()}
+
+
+def trial_samples(simulation: Simulation, runs: int) -> list[Array]:
+    return spread(simulation.samples, min(TRIAL_ELEMENTS // (runs * simulation.executor.elements), 512))
+
+
+def work(ops: Iterable[OnnxOp]) -> int:
+    """Multiplications for one sample, or elements where there are none: what a bit of a layer's width costs."""
+
+    def depth(op: OnnxOp) -> int:
+        if kind_of(op) not in PRODUCTS:
+            return 1
+        return sizes(op.operands[0])[-1] if op.op_type == "MatMul" else prod(sizes(Use(op, 1).value)[1:])
+
+    return max(sum(prod(sizes(op.results[0])) * depth(op) * repeats(op) for op in ops), 1)

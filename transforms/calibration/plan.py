@@ -1,0 +1,319 @@
+"""Decide where a graph needs quantisers.
+
+Hardware computes sums, scales and biases exactly, so most tensors need none, and each one left out is an error not
+made. A forward pass works out the form in which hardware would hold each value, and notes each use that cannot take
+that form. Uses of one value then share a quantiser, which moves up past whatever only moves or picks elements.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
+
+import numpy as np
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from siloom.dialects.onnx import OnnxOp, constant_value, dtype_of
+from siloom.transforms.calibration import kinds
+from siloom.transforms.calibration.kinds import is_float, kind_of, only_moves, sizes
+
+# An added constant below this is a mask, which no quantiser should see.
+MASK = -1e3
+
+
+class Use(NamedTuple):
+    op: Operation
+    slot: int
+
+    @property
+    def value(self) -> SSAValue:
+        return self.op.operands[self.slot]
+
+
+class Role(IntEnum):
+    """Why a value is quantised. Later roles are given more bits, because bits cost less there."""
+
+    PRODUCT = auto()  # an operand of a matrix product or a convolution
+    TABLE = auto()  # the argument of a smooth function
+    TERM = auto()  # an operand of a sum, a pool or a normalisation
+    FINE = auto()  # an output, a logit or a gate
+    STATE = auto()  # carried from step to step
+
+
+class Form(Enum):
+    CONSTANT = auto()
+    FIXED = auto()  # a constant that is quantised already
+    FLOAT = auto()  # from outside the fabric
+    NARROW = auto()  # a quantiser's codes
+    LINEAR = auto()  # an exact sum of codes times constants
+    BENT = auto()  # a function of a wide value, which has no integer form until it is rounded
+    TABLED = auto()  # a function of one narrow value, likewise
+
+
+class Held(NamedTuple):
+    form: Form
+    role: Role = Role.PRODUCT  # of the quantiser, if NARROW
+    root: SSAValue | None = None  # the argument, if TABLED
+
+
+class Demand(NamedTuple):
+    """A `strict` demand needs a quantiser of its own role. Any other takes whichever the value has anyway."""
+
+    use: Use
+    role: Role
+    strict: bool
+
+
+@dataclass(eq=False)
+class Site:
+    """One quantiser. `readers` are the uses that want it, and `places` the uses where it goes, at or above those."""
+
+    role: Role
+    readers: list[Use]
+    layers: list[str]
+    places: list[Use] = field(default_factory=list)
+    steps: int = 1
+    from_outside: bool = False
+
+
+@dataclass
+class Plan:
+    sites: list[Site]
+    weights: list[Use]  # float constants that are multiplied or looked up
+    layers: dict[str, list[OnnxOp]]  # by node name, which all the operators made from one node share
+
+
+def plan_quantizers(function: FuncOp) -> Plan:
+    planner = _Planner()
+    for argument in function.args:
+        planner.held[argument] = Held(Form.FLOAT if is_float(argument) else Form.NARROW)
+    planner.visit(function.body.block)
+    sites = planner.share_quantizers(function)
+    named = {name for site in sites for name in site.layers} | {layer_name(use.op) for use in planner.weights}
+    layers: dict[str, list[OnnxOp]] = {}
+    for op in planner.nodes:
+        if op.node_name in named and planner.computed(op):
+            layers.setdefault(op.node_name, []).append(op)
+    return Plan(sites, planner.weights, layers)
+
+
+def layer_name(op: Operation) -> str:
+    assert isinstance(op, OnnxOp)
+    return op.node_name
+
+
+class _Planner:
+    def __init__(self) -> None:
+        self.held: dict[SSAValue, Held] = {}
+        self.demands: dict[SSAValue, list[Demand]] = defaultdict(list)
+        self.weights: list[Use] = []
+        self.states: list[Site] = []
+        self.nodes: list[OnnxOp] = []
+
+    def form(self, value: SSAValue) -> Form:
+        return self.held[value].form
+
+    def computed(self, op: Operation) -> list[Use]:
+        uses = (Use(op, slot) for slot in range(len(op.operands)))
+        return [use for use in uses if self.form(use.value) not in (Form.CONSTANT, Form.FIXED)]
+
+    def need_narrow(self, use: Use, role: Role) -> None:
+        held = self.held[use.value]
+        if is_float(use.value) and not (held.form is Form.NARROW and (held.role <= role or role > Role.TABLE)):
+            self.demands[use.value].append(Demand(use, role, strict=role is not Role.TERM))
+
+    def need_linear(self, use: Use, role: Role = Role.TERM) -> None:
+        if is_float(use.value) and self.form(use.value) in (Form.FLOAT, Form.BENT, Form.TABLED):
+            self.demands[use.value].append(Demand(use, role, strict=False))
+
+    def visit(self, block: Block) -> None:
+        for op in block.ops:
+            if op is block.last_op:
+                if isinstance(block.parent_op(), FuncOp):
+                    self.leave_fabric(op)
+            elif kind_of(op) == "Scan" and isinstance(op, OnnxOp):
+                self.scan(op)
+            else:
+                self.held.update(dict.fromkeys(op.results, self.result_of(op)))
+                if isinstance(op, OnnxOp):
+                    self.nodes.append(op)
+
+    def result_of(self, op: Operation) -> Held:
+        kind, computed = kind_of(op), self.computed(op)
+        if not computed and not op.regions:
+            fixed = kind in kinds.QUANTIZERS or any(self.form(x) is Form.FIXED for x in op.operands[:1])
+            return Held(Form.FIXED if fixed else Form.CONSTANT)
+        if kind in kinds.QUANTIZERS:
+            return Held(Form.NARROW)
+        if kind in kinds.PRODUCTS:
+            return self.product(op)
+        if kind in kinds.POINTWISE:
+            return self.pointwise(op, computed)
+        if kind in ("Gather", "GatherND") and computed == [Use(op, 1)]:
+            self.weigh(Use(op, 0))
+            return Held(Form.NARROW)
+        if only_moves(op):
+            held = self.held[op.operands[0]]
+            return Held(Form.BENT) if held.form is Form.TABLED else held
+        if kind in kinds.EXTREMES and self.form(op.operands[0]) is Form.NARROW:
+            return self.held[op.operands[0]]
+        if kind in kinds.EXTREMES or kind == "Concat":
+            # Whatever reads this wants it rounded, and that quantiser then moves above it.
+            return Held(Form.FLOAT if all(self.form(use.value) is Form.FLOAT for use in computed) else Form.BENT)
+        if kind in kinds.SUMS | kinds.NORMALIZATIONS:
+            self.need_narrow(computed[0], Role.TERM)
+        elif kind in kinds.SOFTMAXES or kind in ("ArgMax", "ArgMin", "TopK"):
+            self.need_linear(_above_masks(computed[0]), Role.FINE)
+        else:
+            self.leave_fabric(op)
+            return Held(Form.FLOAT)
+        return Held(Form.LINEAR)
+
+    def leave_fabric(self, op: Operation) -> None:
+        for use in self.computed(op):
+            if self.form(use.value) is not Form.FLOAT:
+                self.need_linear(use, Role.FINE)
+
+    def weigh(self, use: Use) -> None:
+        if self.form(use.value) is Form.CONSTANT and is_float(use.value):
+            self.weights.append(use)
+
+    def product(self, op: Operation) -> Held:
+        for use in (Use(op, 0), Use(op, 1)):
+            if use in self.computed(op):
+                self.need_narrow(use, Role.PRODUCT)
+            else:
+                self.weigh(use)
+        return Held(Form.LINEAR)
+
+    def pointwise(self, op: Operation, computed: list[Use]) -> Held:
+        kind, first = kind_of(op), self.held[computed[0].value]
+        roots = {self.held[use.value].root or use.value for use in computed}
+        tabled = any(self.form(use.value) is Form.TABLED for use in computed)
+        divides = kind == "Div" and Use(op, 1) in computed
+        if len(roots) > 1:
+            return self.combine(op, computed)
+        if kind in kinds.SMOOTH or divides or tabled or (kind == "Mul" and len(computed) > 1):
+            for use in computed:
+                if self.form(use.value) is not Form.TABLED and not _ends_in_quantizer(op):
+                    self.need_narrow(use, Role.TABLE)
+            return Held(Form.TABLED, root=roots.pop())
+        if kind == "Cast" and not is_float(op.operands[0]):
+            return Held(Form.NARROW if dtype_of(op.operands[0]).itemsize == 1 else Form.FLOAT)
+        if kind in kinds.AFFINE or (kind == "Where" and len(computed) == 1 and computed[0].slot):
+            uniform = all(np.prod(sizes(x)) == 1 for x in op.operands if x is not computed[0].value)
+            stays = first.form is not Form.NARROW or (kind in ("Cast", "Div", "Mul", "Neg") and uniform)
+            return first if stays else Held(Form.LINEAR)
+        for use in computed:
+            if self.form(use.value) is Form.FLOAT:
+                self.need_linear(use)
+        return Held(Form.BENT)
+
+    def combine(self, op: Operation, computed: list[Use]) -> Held:
+        """A pointwise operator of two different tensors."""
+        kind = kind_of(op)
+        for use in computed:
+            if kind in ("Add", "Sub"):
+                self.need_linear(use)
+            else:
+                self.need_narrow(use, Role.TERM if isinstance(op.parent_op(), FuncOp) else Role.FINE)
+        return Held(Form.FLOAT if kind in ("Div", "Pow") else Form.LINEAR)
+
+    def scan(self, op: OnnxOp) -> None:
+        body = op.regions[0].block
+        end, count = body.last_op, len(op.operands) - op.attr("num_scan_inputs")
+        assert end is not None
+        for slot, argument in enumerate(body.args):
+            if slot < count:
+                multiplied = all(kind_of(use.operation) in kinds.PRODUCTS for use in argument.uses)
+                self.held[argument] = Held(Form.NARROW, Role.PRODUCT if multiplied else Role.STATE)
+            else:
+                self.need_linear(Use(op, slot), Role.FINE)
+                narrow = self.form(op.operands[slot]) is Form.NARROW
+                self.held[argument] = self.held[op.operands[slot]] if narrow else Held(Form.LINEAR)
+        self.visit(body)
+        self.nodes.append(op)
+        rounded: dict[SSAValue, Site] = {}
+        for slot, (value, result) in enumerate(zip(end.operands, op.results, strict=True)):
+            if slot < count and is_float(value) and kind_of(value.owner) not in kinds.QUANTIZERS:
+                # The first state and all later ones must lie on one grid.
+                role, steps = self.held[body.args[slot]].role, sizes(op.operands[count])[0]
+                rounded[value] = Site(role, [Use(op, slot)], [layer_name(op)], steps=steps)
+                self.states.append(rounded[value])
+            if value in rounded:
+                rounded[value].readers.append(Use(end, slot))
+                self.held[result] = Held(Form.NARROW, rounded[value].role)
+            else:
+                self.need_linear(Use(end, slot), Role.FINE)
+                self.held[result] = self.held[value] if self.form(value) is Form.NARROW else Held(Form.LINEAR)
+
+    def share_quantizers(self, function: FuncOp) -> list[Site]:
+        for site in self.states:
+            site.places = list(site.readers)
+            end = site.readers[-1]
+            # Within the step, the state's other readers take its stored form too.
+            site.places += [d.use for d in self.demands[end.value] if d.role > Role.TABLE]
+            self.demands[end.value] = [d for d in self.demands[end.value] if d.role <= Role.TABLE]
+        sites = [site for value, demands in self.demands.items() for site in self.sites_for(value, demands)]
+        order = {op: index for index, op in enumerate(function.walk())}
+        return sorted(sites + self.states, key=lambda site: min(order[use.op] for use in site.readers))
+
+    def sites_for(self, value: SSAValue, demands: list[Demand]) -> list[Site]:
+        if not demands:
+            return []
+        roles = sorted({d.role for d in demands if d.strict}) or [max(d.role for d in demands)]
+        sites = {role: Site(role, [], [], from_outside=self.form(value) is Form.FLOAT) for role in roles}
+        if self.form(value) is Form.FLOAT:
+            sites = dict.fromkeys(roles, sites[roles[0]])  # A port has one type.
+        for demand in demands:
+            site = sites[demand.role if demand.strict else roles[-1]]
+            site.readers.append(demand.use)
+            if demand.strict or not any(d.strict for d in demands):
+                site.layers.append(self.owner(demand.use))
+        # A skip connection waits in a FIFO, so it takes the narrow form if there is one.
+        asked = {demand.use for demand in demands}
+        for use in (Use(use.operation, use.index) for use in value.uses):
+            if use not in asked and kind_of(use.op) in ("Add", "Sub") and len(self.computed(use.op)) > 1:
+                sites[roles[-1]].readers.append(use)
+        for site in sites.values():
+            site.places = self.raised(site.readers)
+        return list(dict.fromkeys(sites.values()))
+
+    def owner(self, use: Use) -> str:
+        """The layer that a quantiser counts under: its reader, or for an output, its producer."""
+        candidates = (use.op, use.value.owner, use.op.parent_op())
+        return layer_name(next(op for op in candidates if isinstance(op, OnnxOp)))
+
+    def raised(self, uses: list[Use]) -> list[Use]:
+        """The highest uses that can be quantised in place of these, all of one value, with the same result."""
+        value = uses[0].value
+        op, kind = value.owner, kind_of(value.owner)
+        if not isinstance(op, OnnxOp) or value.uses.get_length() > len(uses) or op.parent is not uses[0].op.parent:
+            return uses
+        if kind == "Concat":
+            return [place for slot in range(len(op.operands)) for place in self.raised([Use(op, slot)])]
+        alone = op.operands and op.operands[0].has_one_use()
+        after_pool = kind == "Relu" and alone and kind_of(op.operands[0].owner) in kinds.EXTREMES
+        if kind in kinds.EXTREMES or after_pool or (only_moves(op) and alone):
+            return self.raised([Use(op, 0)])
+        return uses
+
+
+def _ends_in_quantizer(op: Operation) -> bool:
+    """Whether a chain of functions leads from here to a quantiser of the model's own, and so is exact as it is."""
+    while kind_of(op) in kinds.POINTWISE and (user := op.results[0].get_user_of_unique_use()) is not None:
+        if sum(constant_value(x) is None for x in user.operands if is_float(x)) > 1:
+            return False
+        op = user
+    return kind_of(op) in kinds.QUANTIZERS
+
+
+def _above_masks(use: Use) -> Use:
+    op = use.value.owner
+    if isinstance(op, OnnxOp) and kind_of(op) in ("Add", "Where"):
+        constants = [constant_value(x) for x in op.operands]
+        masks = any(c is not None and c.min() < MASK for c in constants)
+        if masks and len(slots := [slot for slot, c in enumerate(constants) if c is None]) == 1:
+            return _above_masks(Use(op, slots[0]))
+    return use

@@ -1,0 +1,49 @@
+"""What calibration chose and what it cost, as plain data and as a table."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+WORST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class LayerReport:
+    node: str
+    op: str
+    weight_bits: int | None
+    input_bits: int | None  # of its widest quantiser
+    error: float  # of its result, in the quantised model
+    alone: float  # of the model's outputs, if only this layer were quantised
+
+
+@dataclass(frozen=True)
+class CalibrationReport:
+    """Errors are RMS, relative to the float model's values, on the calibration samples."""
+
+    samples: int
+    bits: int | None  # None if the widths were searched for
+    outputs: dict[str, float]
+    layers: list[LayerReport]
+
+    @property
+    def worst(self) -> list[str]:
+        """The layers that cost the outputs most, worst first."""
+        return [layer.node for layer in sorted(self.layers, key=lambda layer: -layer.alone)[:WORST_NAMED] if layer.alone]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**asdict(self), "worst": self.worst}
+
+    def __str__(self) -> str:
+        if not self.layers:
+            return "The model is quantised already, so calibration changed nothing."
+        rows = [["layer", "operator", "weight bits", "input bits", "error here", "output error alone"]]
+        for layer in self.layers:
+            bits = [str(width or "-") for width in (layer.weight_bits, layer.input_bits)]
+            rows.append([layer.node, layer.op, *bits, f"{layer.error:.3%}", f"{layer.alone:.3%}"])
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(f"{cell:{'<<>>>>'[i]}{widths[i]}}" for i, cell in enumerate(row)) for row in rows]
+        errors = ", ".join(f"{name} {error:.3%}" for name, error in self.outputs.items())
+        lines.append(f"Relative RMS error on {self.samples} calibration samples: {errors}")
+        if self.worst:
+            lines.append(f"Most is lost in {', '.join(self.worst)}. Widen a layer with --layer-bits NODE=N.")
+        return "\n".join(lines)

@@ -1,0 +1,197 @@
+"""Gather statistics once, then try any widths on them without touching the graph."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import ceil, log2, prod
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from siloom.dialects.onnx import OnnxOp, constant_value
+from siloom.transforms.calibration import kinds
+from siloom.transforms.calibration.execution import Executor, Tap, repeats, require_finite
+from siloom.transforms.calibration.grids import Array, Grid, Response, choose_grid
+from siloom.transforms.calibration.kinds import kind_of, sizes
+from siloom.transforms.calibration.operators import kernel_for
+from siloom.transforms.calibration.plan import Plan, Role, Site, Use
+from siloom.transforms.calibration.products import Product
+from siloom.transforms.calibration.statistics import Correlations, Distribution
+from siloom.transforms.calibration.weights import round_weights
+
+type Widths = Mapping[str, int]
+
+MAX_BITS = 16
+EXTRA_BITS = {Role.PRODUCT: 0, Role.TABLE: 2, Role.TERM: 2, Role.FINE: 4, Role.STATE: 4}
+# Each bit more doubles a function's table.
+TABLE_BITS = 12
+# Room for states larger than any that calibration saw, as a longer or steadier input gives.
+STATE_HEADROOM = 2
+# Of each layer's input vectors, this many go into its correlations.
+VECTORS = 8192
+# Bias correction holds a tensor of all its samples at once, and uses as many as keep the largest within this.
+HELD_ELEMENTS = 1 << 23
+
+
+@dataclass
+class Scheme:
+    """Everything that quantising at some widths decides."""
+
+    widths: Widths
+    grids: dict[Site, Grid]
+    weights: dict[Product, tuple[Array, Array]]  # codes and scales
+    shifts: dict[Product, Array] = field(default_factory=dict)  # what is added to each bias
+
+    def sum_steps(self, product: Product) -> Array | None:
+        """The value of one count of each channel's integer sum, if the layer's input was quantised here."""
+        scales = self.weights[product][1].ravel()
+        return next((scales * grid.scale for site, grid in self.grids.items() if product.data in site.readers), None)
+
+
+def site_bits(site: Site, widths: Widths) -> int:
+    """The width of its widest layer, and more where bits are cheap.
+
+    A state that forgets nothing gathers rounding noise as the square root of the steps, so it gets bits for that too.
+    """
+    base = max(widths[layer] for layer in site.layers)
+    extra = EXTRA_BITS[site.role] + (ceil(log2(site.steps) / 2) if site.role is Role.STATE else 0)
+    return min(base + extra, max(base, TABLE_BITS) if site.role is Role.TABLE else MAX_BITS)
+
+
+def old_bias(product: Product) -> Array:
+    bias = constant_value(use.value) if (use := product.bias()) else None
+    return np.zeros(sizes(product.op.results[0])[product.channel_axis]) if bias is None else bias.ravel()
+
+
+def spread(samples: Sequence[Array], count: int) -> list[Array]:
+    """At most `count` samples, taken evenly in case they are sorted."""
+    chosen = np.linspace(0, len(samples[0]) - 1, min(max(count, 1), len(samples[0]))).round().astype(int)
+    return [x[chosen] for x in samples]
+
+
+class Simulation:
+    def __init__(self, executor: Executor, plan: Plan, products: list[Product], samples: Sequence[Array]) -> None:
+        self.executor, self.plan, self.products, self.samples = executor, plan, products, samples
+        self._seen = {site: Distribution(find_lattice=site.from_outside) for site in plan.sites}
+        self._correlations = {product: Correlations() for product in products if product.is_dense}
+        self._grids: dict[tuple[Site, int], Grid] = {}
+        self._weights: dict[tuple[Product, int], tuple[Array, Array]] = {}
+        self._observe()
+        # A layer in a loop runs many times, so its mean is not known in time to correct it as it runs.
+        self._corrected = [p for p in self._correlations if repeats(p.op) == 1 and (p.bias() or len(p.op.inputs) == 2)]
+        largest = max(prod(sizes(y)) for op in executor.ops for y in op.results)
+        self._held = spread(samples, min(HELD_ELEMENTS // largest, 512))
+        self._means: dict[Product, Array] = {}
+        executor.run(self._held, {p.op.results[0]: self._noting_mean(p) for p in self._corrected})
+
+    def _observe(self) -> None:
+        random, taps = np.random.default_rng(0), dict[SSAValue | Use, Tap]()
+        share = 1.0
+
+        def ranging(site: Site, value: SSAValue) -> Callable[[Array], None]:
+            def see(x: Array) -> None:
+                require_finite(value, x)
+                self._seen[site].add(x)
+
+            return see
+
+        def correlating(product: Product) -> Callable[[Array], None]:
+            quota = VECTORS / repeats(product.op)
+            return lambda x: self._correlations[product].add(product.vectors(x, ceil(quota * share), random))
+
+        for site in self.plan.sites:
+            for value, use in {use.value: use for use in site.readers}.items():
+                taps[use] = _watching(ranging(site, value), taps.get(use))
+        for product in self._correlations:
+            taps[product.data] = _watching(correlating(product), taps.get(product.data))
+        for batch in self.executor.batches(self.samples):
+            share = len(batch[0]) / len(self.samples[0])
+            for value, array in zip(self.executor.wanted, self.executor.run(batch, taps), strict=True):
+                require_finite(value, np.maximum(array, -1))  # LogSoftmax gives -inf under a mask.
+
+    def _noting_mean(self, product: Product) -> Tap:
+        return _watching(lambda y: self._means.update({product: _channel_means(product, y)}))
+
+    def scheme(self, widths: Widths, *, correct: bool = True) -> Scheme:
+        grids = {site: self._grid(site, site_bits(site, widths)) for site in self.plan.sites}
+        scheme = Scheme(widths, grids, {p: self._rounded(p, widths[p.op.node_name]) for p in self.products})
+        if correct:
+            corrections = {p.op.results[0]: self._correcting(p, scheme) for p in self._corrected}
+            self.executor.run(self._held, {**self.taps(scheme), **corrections})
+        return scheme
+
+    def _grid(self, site: Site, bits: int) -> Grid:
+        if (site, bits) not in self._grids:
+            # A zero point would add cross terms to a product of two streams.
+            weighted = {product.data for product in self.products}
+            symmetric = site.role is not Role.TABLE and not weighted.issuperset(site.readers)
+            headroom = STATE_HEADROOM if site.role is Role.STATE else 1
+            self._grids[site, bits] = choose_grid(
+                self._seen[site], bits, symmetric=symmetric, headroom=headroom, response=_response(site)
+            )
+        return self._grids[site, bits]
+
+    def _rounded(self, product: Product, bits: int) -> tuple[Array, Array]:
+        if (product, bits) not in self._weights:
+            codes, scales = round_weights(product.matrices(), bits, self._correlations.get(product))
+            self._weights[product, bits] = product.from_matrices(codes), product.from_matrices(scales)
+        return self._weights[product, bits]
+
+    def _correcting(self, product: Product, scheme: Scheme) -> Tap:
+        """Restores each channel's mean, given all the rounding and correction before it."""
+
+        def correct(y: Array) -> Array:
+            old, steps = old_bias(product), scheme.sum_steps(product)
+            new = old + self._means[product] - _channel_means(product, y)
+            scheme.shifts[product] = (new if steps is None else np.rint(new / steps) * steps) - old
+            return _shifting(product, scheme.shifts[product])(y)
+
+        return correct
+
+    def taps(self, scheme: Scheme, layers: Collection[str] | None = None) -> dict[SSAValue | Use, Tap]:
+        """What makes the float graph compute as the quantised one will, or as if only `layers` were quantised."""
+        taps: dict[SSAValue | Use, Tap] = {}
+        for site, grid in scheme.grids.items():
+            if layers is None:
+                taps |= dict.fromkeys(site.places, grid.snap)
+            elif any(layer in layers for layer in site.layers):
+                taps |= dict.fromkeys(site.readers, grid.snap)
+        for product, (codes, scales) in scheme.weights.items():
+            if layers is None or product.op.node_name in layers:
+                taps[product.use] = _giving((codes * scales).astype(product.weights.dtype)[np.newaxis])
+        if layers is None:
+            taps |= {product.op.results[0]: _shifting(product, shift) for product, shift in scheme.shifts.items()}
+        return taps
+
+
+def _watching(see: Callable[[Array], None], then: Tap | None = None) -> Tap:
+    def tap(x: Array) -> Array:
+        see(x)
+        return then(x) if then else x
+
+    return tap
+
+
+def _giving(array: Array) -> Tap:
+    return lambda _: array
+
+
+def _shifting(product: Product, shift: Array) -> Tap:
+    return lambda y: y + shift.astype(y.dtype).reshape(-1, *[1] * (-1 - product.channel_axis))
+
+
+def _channel_means(product: Product, y: Array) -> Array:
+    others = tuple(axis for axis in range(y.ndim) if axis != product.channel_axis % y.ndim)
+    return np.asarray(y.mean(axis=others, dtype=np.float64))
+
+
+def _response(site: Site) -> Response | None:
+    """The function of one number that is the quantiser's only reader, if there is one."""
+    op, slot = site.readers[0]
+    if len(site.readers) > 1 or not isinstance(op, OnnxOp):
+        return None
+    if kind_of(op) == "Div" and slot:
+        return np.reciprocal
+    if kind_of(op) not in kinds.SMOOTH or len(op.inputs) > 1:
+        return None
+    kernel = kernel_for(op)
+    return lambda x: np.asarray(kernel(x)[0])

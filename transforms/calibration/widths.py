@@ -1,0 +1,61 @@
+"""Search for the narrowest layers that keep the error within a limit."""
+
+from bisect import bisect_left
+
+from siloom.support.errors import CompileError
+from siloom.transforms.calibration.measurement import errors, errors_alone, trial_samples, work
+from siloom.transforms.calibration.simulation import MAX_BITS, Scheme, Simulation, Widths
+
+MIN_BITS = 2
+# Narrow enough for rounding to dwarf clipping, and wide enough for it to act as noise.
+PROBE_BITS = 6
+# After bisection, this many layers, the costliest first, are each tried one bit narrower.
+POLISHED = 12
+
+
+def narrowest(simulation: Simulation, limit: float, pinned: Widths) -> Scheme:
+    """Every output's error on all the samples is at most `limit`. Layers in `pinned` keep those widths."""
+    ladder, layers = _ladder(simulation, pinned), simulation.plan.layers
+    few = trial_samples(simulation, 2 * (len(ladder).bit_length() + POLISHED))
+
+    def error(scheme: Scheme, *, quickly: bool) -> float:
+        return max(errors(simulation, scheme, few if quickly else simulation.samples)[0])
+
+    def may_hold(widths: Widths) -> bool:
+        return error(simulation.scheme(widths), quickly=True) <= limit
+
+    rung, stride = min(bisect_left(ladder, True, key=may_hold), len(ladder) - 1), 1
+    while not (reached := error(scheme := simulation.scheme(ladder[rung]), quickly=False)) <= limit:
+        if rung == len(ladder) - 1:
+            raise CompileError(
+                f"an error of {limit:g} is out of reach: the widest layers give {reached:.3g}",
+                remedy="Raise --max-error" + (", or the widths given with --layer-bits." if pinned else "."),
+            )
+        rung, stride = min(rung + stride, len(ladder) - 1), 2 * stride
+    for layer in sorted((name for name in layers if name not in pinned), key=lambda name: -work(layers[name]))[:POLISHED]:
+        if scheme.widths[layer] > MIN_BITS:
+            trial = simulation.scheme({**scheme.widths, layer: scheme.widths[layer] - 1})
+            if error(trial, quickly=True) <= limit and error(trial, quickly=False) <= limit:
+                scheme = trial
+    return scheme
+
+
+def _ladder(simulation: Simulation, pinned: Widths) -> list[Widths]:
+    """Widths from the narrowest to the widest, each with one more bit where that removes most noise for its cost.
+
+    The layers' noises are taken to add, and each bit to quarter one.
+    """
+    layers = simulation.plan.layers
+    alone = errors_alone(simulation, simulation.scheme(dict.fromkeys(layers, PROBE_BITS), correct=False))
+    # A layer that lost nothing in the probe may yet at fewer bits, so none counts as harmless.
+    least = max(alone.values()) / 64 or 1
+    gains = [
+        (max(alone[layer], least) ** 2 / 4**bits / work(ops), layer)
+        for layer, ops in layers.items()
+        for bits in range(MIN_BITS, MAX_BITS)
+        if layer not in pinned
+    ]
+    ladder: list[Widths] = [{layer: pinned.get(layer, MIN_BITS) for layer in layers}]
+    for _, layer in sorted(gains, reverse=True):
+        ladder.append({**ladder[-1], layer: ladder[-1][layer] + 1})
+    return ladder
