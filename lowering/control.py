@@ -1,9 +1,12 @@
 """Counters: all that the control of a streaming circuit is made of."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
-from siloom.dialects.rtl import Circuit, Signal, Wire, bits_for, const, mux
+from numpy.typing import NDArray
+
+from siloom.dialects.rtl import Circuit, Signal, Wire, bits_for, const, mux, rom
 
 _WIDEST_DECODED = 3
 """Past this width, a counter's `last` flag is a register of its own, to keep the comparison off the enable paths."""
@@ -17,7 +20,7 @@ class Counter:
 
     def __init__(self, m: Circuit, modulus: int, step: Signal, name: str, start: int = 0) -> None:
         start %= modulus
-        self.m, self.name, self.start = m, name, start
+        self.m, self.name, self.modulus, self.start = m, name, modulus, start
         value = Wire(bits_for(modulus - 1))
         if value.width > _WIDEST_DECODED:
             self.last = m.reg(value.eq(modulus - 2), step, init=int(start == modulus - 1), name=f"{name}_last")
@@ -34,6 +37,49 @@ class Counter:
         if self.value.width <= _WIDEST_DECODED:
             return self.value.eq(0)
         return self.m.reg(self.last, self.step, init=int(self.start == 0), name=f"{self.name}_first")
+
+    def reached(self, value: int) -> Signal:
+        """High from `value` until the counter wraps."""
+        if value == 0:
+            return const(1, 1)
+        flag = Wire(1)
+        following = (flag | self.value.eq(value - 1)) & ~self.last
+        flag.drive(self.m.reg(following, self.step, init=int(self.start >= value), name=f"{self.name}_from{value}"))
+        return flag
+
+
+class Level:
+    """Counts up and down between 0 and `highest`, and tells how it stands by flags that come straight from registers."""
+
+    def __init__(self, m: Circuit, highest: int, up: Signal, down: Signal, name: str, start: int = 0) -> None:
+        self.m, self.highest, self.name, self.start = m, highest, name, start
+        self._down, self._changes, self._flags = down, up ^ down, dict[int, Signal]()
+        self._value = Wire(bits_for(highest))
+        change = down.repeat(self._value.width) | 1
+        self._value.drive(m.reg(self._value + change, self._changes, init=start, name=name))
+
+    def at_least(self, mark: int) -> Signal:
+        if not 0 < mark <= self.highest:
+            return const(mark <= 0, 1)
+        if mark not in self._flags:
+            self._flags[mark] = flag = Wire(1)
+            after_down = const(0, 1) if mark == self.highest else flag & self._value.ne(mark)
+            after_up = const(1, 1) if mark == 1 else flag | self._value.eq(mark - 1)
+            following, init = mux(self._down, after_down, after_up), int(self.start >= mark)
+            flag.drive(self.m.reg(following, self._changes, init=init, name=f"{self.name}_from{mark}"))
+        return self._flags[mark]
+
+
+def prefetched(
+    ahead: Counter, contents: NDArray[Any], width: int | Sequence[int], *, style: str | None = None, name: str = "rom"
+) -> Signal:
+    """The words of `contents` in turn, straight from a register and yet with no latency.
+
+    `ahead` started at 1, so the memory is read one word early. The reset fetches the first.
+    """
+    m = ahead.m
+    word = rom(mux(m.reset, 0, ahead.value), contents, width, style=style, name=name)
+    return m.reg(word, ahead.step | m.reset, name=f"{name}_word")
 
 
 def loop_nest(m: Circuit, extents: Iterable[int], step: Signal, name: str) -> list[Counter]:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from siloom.dialects.rtl import Circuit, Signal, Wire, const, mux, rom
-from siloom.lowering.control import Counter
+from siloom.lowering.control import Counter, prefetched
 
 _LONGEST_RING = 3
 """More interleaved accumulators than this are kept in a RAM."""
@@ -56,14 +56,9 @@ class Stages:
         style: str | None = None,
         name: str = "rom",
     ) -> Signal:
-        """The word of `contents` at `address(...)`, straight from a register and yet with no latency.
-
-        The sequence of addresses is known, so the memory is read one word ahead, and the reset fetches the first.
-        """
-        m, advance = self.circuit, self._advance(stage, hold, per_result)
-        ahead = self._counter(advance, len(contents), "address", start=1).value
-        word = rom(mux(m.reset, 0, ahead), np.asarray(contents), width, style=style, name=name)
-        return m.reg(word, advance | m.reset, name=f"{name}_word")
+        """The word of `contents` at `address(...)`, from a register that is filled ahead of time: fit for block RAM."""
+        ahead = self._counter(self._advance(stage, hold, per_result), len(contents), "address", start=1)
+        return prefetched(ahead, contents, width, style=style, name=name)
 
     def accumulate(
         self, stage: int, width: int, update: Callable[[Signal, Signal], Signal], every: int, ways: int = 1

@@ -204,8 +204,12 @@ class Wire(Signal):
     def __init__(self, width: int) -> None:
         super().__init__(None if width else hw.ConstantOp, width, (), None if width else 0)
 
+    @property
+    def driven(self) -> bool:
+        return bool(self.operands)
+
     def drive(self, source: Signal | int) -> None:
-        if self.operands:
+        if self.driven:
             raise ValueError("this wire is already driven")
         if self.width:
             self.operands = (self.like(source),)

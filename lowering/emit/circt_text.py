@@ -72,8 +72,12 @@ def _attributes(**values: str | None) -> str:
     return f"{{sv.attributes = [{', '.join(items)}]}}" if items else ""
 
 
-def _style(style: StringAttr | None) -> str | None:
-    return None if style is None else f'\\"{style.data}\\"'
+def _style(op: RomOp | RamOp) -> str | None:
+    """A memory's style, in words that both Vivado and Yosys know."""
+    if op.style is None:
+        return None
+    word = "registers" if isinstance(op, RamOp) and op.style.data == "logic" else op.style.data
+    return f'\\"{word}\\"'
 
 
 class _ModuleWriter:
@@ -182,7 +186,7 @@ class _ModuleWriter:
     def rom(self, op: RomOp) -> None:
         if op.depth <= _DEEPEST_INLINE_ROM and (op.style is None or op.style.data != "block"):
             return self.case_table(op)
-        memory, kind = self.memory(op, op.depth, _attributes(rom_style=_style(op.style)))
+        memory, kind = self.memory(op, op.depth, _attributes(rom_style=_style(op)))
         file = self.images.add(op, f"{self.module.sym_name.data}_{_hint(op, 'rom')}")
         self.lines.append(f"sv.initial {{ sv.readmem {memory}, {_quoted(file)}, MemBaseHex : {kind} }}")
         self.read(memory, kind, op.address, op.result)
@@ -204,7 +208,7 @@ class _ModuleWriter:
         self.lines.append("}")
 
     def ram(self, op: RamOp) -> None:
-        memory, kind = self.memory(op, op.depth.value.data, _attributes(ram_style=_style(op.style), no_rw_check="1"))
+        memory, kind = self.memory(op, op.depth.value.data, _attributes(ram_style=_style(op), no_rw_check="1"))
         for address, word in zip(op.addresses, op.words, strict=True):
             self.read(memory, kind, address, word)
         place, address = f"%w{memory[2:]}", op.write_address

@@ -1,0 +1,83 @@
+"""The instances of the top module, by name. Simulation finds its probes and counters through these."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import OpResult, SSAValue
+
+from siloom.dialects.flow import FifoOp, FlowOp, ScanOp
+from siloom.dialects.rtl import identifier
+
+_LONGEST_NODE = 24
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One instance, with the streams on its ports `in0`, `in1`, ... and `out0`, `out1`, ...
+
+    It is a flow op, or the switch on one state of a scan.
+    """
+
+    name: str
+    kind: str
+    op: FlowOp
+    inputs: tuple[SSAValue, ...]
+    outputs: tuple[SSAValue, ...]
+
+
+def list_units(function: FuncOp) -> list[Unit]:
+    """A name starts with the unit's kind and number, so it is unique and is no keyword, whatever its node is called."""
+    found: list[Unit] = []
+    for op in _flow_ops(function):
+        parts = [(op.name.removeprefix("flow."), tuple(op.operands), tuple(op.results))]
+        if isinstance(op, ScanOp):
+            parts = [
+                ("switch", (op.inputs[state], op.yielded[state]), (op.body.block.args[state], op.outputs[state]))
+                for state in range(op.states.value.data)
+            ]
+        for kind, inputs, outputs in parts:
+            node = identifier(op.node_name or "", "")[-_LONGEST_NODE:]
+            found.append(Unit(identifier(f"{kind}{len(found)} {node}"), kind, op, inputs, outputs))
+    return found
+
+
+def _flow_ops(parent: FuncOp | ScanOp) -> Iterator[FlowOp]:
+    for op in parent.body.ops:
+        if isinstance(op, FlowOp):
+            yield op
+        if isinstance(op, ScanOp):
+            yield from _flow_ops(op)
+
+
+def aliases(function: FuncOp) -> dict[SSAValue, SSAValue]:
+    """The streams that are only another's wires, where a sequence enters or leaves a scan, and what each continues."""
+    found: dict[SSAValue, SSAValue] = {}
+    for op in _flow_ops(function):
+        if isinstance(op, ScanOp):
+            states = op.states.value.data
+            found.update(zip(op.body.block.args[states:], op.inputs[states:], strict=True))
+            found.update(zip(op.outputs[states:], op.yielded[states:], strict=True))
+    return found
+
+
+def units(function: FuncOp) -> list[dict[str, Any]]:
+    """The manifest's list of units."""
+    return [
+        {
+            "instance": unit.name,
+            "kind": unit.kind,
+            "node": unit.op.node_name or "",
+            "inputs": len(unit.inputs),
+            "outputs": len(unit.outputs),
+            **({"depth": unit.op.depth.value.data} if isinstance(unit.op, FifoOp) else {}),
+        }
+        for unit in list_units(function)
+    ]
+
+
+def stream_paths(function: FuncOp) -> dict[SSAValue, str]:
+    """Where each unit's results can be watched: a path in the top module, to which `_tdata` and the like are added."""
+    paths = {y: f"{unit.name}.out{index}" for unit in list_units(function) for index, y in enumerate(unit.outputs)}
+    return paths | {alias: paths[x] for alias, x in aliases(function).items() if x in paths and isinstance(alias, OpResult)}

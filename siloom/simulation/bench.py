@@ -1,0 +1,241 @@
+"""The test bench, as SystemVerilog that both simulators take. It reports on standard output, one fact a line."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from siloom.ports import Port
+from siloom.support.errors import CompileError
+
+TOP = "siloom__bench"
+"""No design can have this name, since theirs never hold two underscores in a row."""
+
+WAVEFORM = "waves.vcd"
+
+_CHUNK = 1024
+"""Words are read and printed in pieces of this many bits: Verilator refuses very wide ones."""
+
+_FRAME = """\
+module {top}(input aclk);
+  int samples, stall, seed, linger = 0;
+  longint cycle = 0, quiet = 0;
+  initial begin
+    if ($value$plusargs("samples=%d", samples) + $value$plusargs("stall=%d", stall)
+        + $value$plusargs("seed=%d", seed) != 3) $stop;
+{trace}  end
+  wire aresetn = cycle >= 1;
+
+  // The same noise in every simulator: a hash of the time, the seed and the port.
+  function automatic int chance(longint moment, int port);
+    bit [63:0] x;
+    x = (moment + 64'(seed) * 64'd1000003 + 64'(port) * 64'd7919000001) * 64'h9e3779b97f4a7c15;
+    x = (x ^ x >> 31) * 64'hbf58476d1ce4e5b9;
+    return int'((x >> 33) % 100);
+  endfunction
+  // Short stalls exercise the handshakes; long ones fill and empty the buffers.
+  function automatic bit willing(int port);
+    return stall == 0 || chance(cycle, port) >= stall && chance(cycle / 61, port + 1000) >= stall / 2;
+  endfunction
+{parts}
+  always @(posedge aclk) begin
+    cycle <= cycle + 1;
+    quiet <= {moved} ? 0 : quiet + 1;
+    if ({done}) linger <= linger + 1;
+    if (linger == 16 || quiet > {patience} * (stall == 0 ? 1 : 100 / (100 - stall) + 1)) begin
+{reports}      if (linger == 0) $display("HANG %0d", cycle - quiet);
+      $display("END");
+      $finish;
+    end
+  end
+endmodule
+"""
+
+_SOURCE = """
+  logic [{msb}:0] {p}_word = 0;
+  logic [{padded_msb}:0] {p}_next;
+  logic [{chunk_msb}:0] {p}_chunk;
+  logic {p}_tvalid = 0;
+  longint {p}_count = 0;
+  int {p}_file;
+  initial {p}_file = $fopen("source{index}.txt", "r");
+  wire {p}_tready;
+  wire [{msb}:0] {p}_tdata = {p}_tvalid ? {p}_word : ~{p}_word;
+  wire {p}_tlast = {p}_count % {beats} == {beats} - 1;
+  wire {p}_moved = aresetn && {p}_tvalid && {p}_tready;
+  always @(posedge aclk) if (aresetn) begin
+    if ({p}_moved) {p}_count <= {p}_count + 1;
+    if ({p}_moved && {p}_count == 0) $display("START %0d", cycle);
+    if (!{p}_tvalid || {p}_tready) begin
+      {p}_tvalid <= 0;
+      if ({p}_count + 64'({p}_moved) < 64'(samples) * {beats} && willing({index})) begin
+        for (int i = 0; i < {chunks}; i++) begin
+          if ($fscanf({p}_file, "%h", {p}_chunk) != 1) $stop;
+          {p}_next[i * {chunk} +: {chunk}] = {p}_chunk;
+        end
+        {p}_word <= {p}_next[{msb}:0];
+        {p}_tvalid <= 1;
+      end
+    end
+  end
+"""
+
+_SINK = """
+  wire [{msb}:0] {p}_tdata;
+  wire {p}_tvalid, {p}_tlast;
+  logic {p}_tready = 0, {p}_waiting = 0;
+  logic [{msb}:0] {p}_held;
+  always @(posedge aclk) if (aresetn) begin
+    // A sink may wait for tvalid before it raises tready, so under stalls this one mostly does.
+    {p}_tready <= {eager} || willing(100 + {index}) && (stall == 0 || {p}_tvalid || cycle / 512 % 2 == 1);
+    {p}_waiting <= {p}_tvalid && !{p}_tready;
+    {p}_held <= {p}_tdata;
+    if ({p}_tvalid !== 1'b0 && {p}_tvalid !== 1'b1) $display("FAULT %0d {p}_tvalid is unknown", cycle);
+    if ({p}_waiting && (!{p}_tvalid || {p}_tdata !== {p}_held)) $display("FAULT %0d {p} changed while stalled", cycle);
+    if ({p}_tvalid && {p}_tlast !== ({watch}_count % {beats} == {beats} - 1))
+      $display("FAULT %0d {p} has a misplaced tlast", cycle);
+  end
+"""
+
+_WATCH = """
+  wire {watch}_moved = aresetn && {handshake}_tvalid && {handshake}_tready;
+  always @(posedge aclk) if ({watch}_moved) begin
+    {watch}_count <= {watch}_count + 1;
+    $write("BEAT {index} %0d ", cycle);
+{writes}    $display;
+  end
+"""
+
+_UNIT = """
+  longint {u}_busy = 0, {u}_starved = 0, {u}_blocked = 0, {u}_held = 0, {u}_peak = 0;
+  always @(posedge aclk) if (aresetn && linger == 0) begin
+    if ({blocked}) {u}_blocked <= {u}_blocked + 1;
+    else if ({taking} || {giving}) {u}_busy <= {u}_busy + 1;
+    else {u}_starved <= {u}_starved + 1;
+    {u}_held <= {u}_held + 64'({taking}) - 64'({giving});
+    if ({u}_held > {u}_peak) {u}_peak <= {u}_held;
+  end
+"""
+
+_UNIT_REPORT = '      $display("UNIT {index} %0d %0d %0d %0d", {u}_busy, {u}_starved, {u}_blocked, {u}_peak);\n'
+
+
+def _chunk(width: int) -> int:
+    return min(width, _CHUNK)
+
+
+def stimulus(words: Sequence[int], width: int) -> str:
+    """The file from which a source reads its beats."""
+    chunk = _chunk(width)
+    return "".join(f"{word >> low & (1 << chunk) - 1:x}\n" for word in words for low in range(0, width, chunk))
+
+
+def _path(name: str) -> str:
+    """A name from the manifest, which must not bring any Verilog of its own."""
+    if not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", name, re.ASCII):
+        raise CompileError(f"the manifest's name {name!r} is not an identifier", remedy="Compile the model again.")
+    return name
+
+
+class Bench:
+    def __init__(self, manifest: Mapping[str, Any], probes: Sequence[Port], trace: bool) -> None:
+        self.manifest, self.trace = manifest, trace
+        self.combinational: bool = manifest["combinational"]
+        self.sources = [Port.from_json(entry) for entry in manifest["inputs"]]
+        self.sinks = [Port.from_json(entry) for entry in manifest["outputs"]]
+        self.kept = {entry["port"] for entry in (*manifest["inputs"], *manifest["outputs"]) if entry.get("tkeep")}
+        self.probes = list(probes)
+        self.units: Sequence[Mapping[str, Any]] = () if self.combinational else manifest.get("units", ())
+
+    def text(self) -> str:
+        watched = [*self.sinks, *self.probes]
+        parts = [self._source(index, port) for index, port in enumerate(self.sources)]
+        # A sink reads its watcher's count, and a watcher its sink's signals: Icarus wants each declared before use.
+        for index, port in enumerate(watched):
+            parts.append(f"\n  longint watch{index}_count = 0;")
+            if index < len(self.sinks):
+                parts.append(self._sink(index, port))
+            parts.append(self._watch(index, port))
+        parts += [self._instance(), *(self._unit(index, unit) for index, unit in enumerate(self.units))]
+        counted = [(port.name, port) for port in self.sources] + [(f"watch{i}", p) for i, p in enumerate(watched)]
+        return _FRAME.format(
+            top=TOP,
+            trace=f'    $dumpfile("{WAVEFORM}");\n    $dumpvars(0, dut);\n' if self.trace else "",
+            parts="".join(parts),
+            moved=" || ".join(f"{name}_moved === 1'b1 && {name}_count < 64'(samples) * {p.beats}" for name, p in counted),
+            done=" && ".join(f"{name}_count >= 64'(samples) * {port.beats}" for name, port in counted),
+            patience=f"64'd{2000 + 2 * int(self.manifest['latency_cycles'] + self.manifest['cycles_per_inference'])}",
+            reports="".join(_UNIT_REPORT.format(index=index, u=f"unit{index}") for index in range(len(self.units))),
+        )
+
+    def _source(self, index: int, port: Port) -> str:
+        chunk = _chunk(port.width)
+        chunks = -(-port.width // chunk)
+        text = _SOURCE.format(
+            p=_path(port.name),
+            index=index,
+            msb=port.width - 1,
+            beats=port.beats,
+            chunk=chunk,
+            chunk_msb=chunk - 1,
+            chunks=chunks,
+            padded_msb=chunks * chunk - 1,
+        )
+        if port.name in self.kept:
+            text += f"  wire [{port.width // 8 - 1}:0] {port.name}_tkeep = {_keep(port)};\n"
+        return text
+
+    def _sink(self, index: int, port: Port) -> str:
+        p = _path(port.name)
+        text = _SINK.format(p=p, index=index, msb=port.width - 1, beats=port.beats, watch=f"watch{index}", eager=f"1'b{self.combinational:d}")
+        if p in self.kept:
+            text += f"  wire [{port.width // 8 - 1}:0] {p}_tkeep;\n"
+            wrong = f"aresetn && {p}_tvalid && {p}_tkeep !== ({_keep(port)})"
+            text += f'  always @(posedge aclk) if ({wrong}) $display("FAULT %0d {p} has a wrong tkeep", cycle);\n'
+        return text
+
+    def _watch(self, index: int, port: Port) -> str:
+        outside = index < len(self.sinks)
+        path, width = (port.name, port.width) if outside else (f"dut.{_path(port.name)}", port.bits * port.lanes)
+        pieces = [f"[{min(low + _CHUNK, width) - 1}:{low}]" for low in reversed(range(0, width, _CHUNK))]
+        return _WATCH.format(
+            watch=f"watch{index}",
+            index=index,
+            handshake=self.sinks[0].name if self.combinational else path,
+            writes="".join(f'    $write("%h", {path}_tdata{piece * (width > _CHUNK)});\n' for piece in pieces),
+        )
+
+    def _instance(self) -> str:
+        names = [port.name for port in (*self.sources, *self.sinks)]
+        glue = ""
+        if self.combinational:
+            # The bench supplies the handshake: a sample passes as soon as every source offers it.
+            pins = [f"{name}_tdata" for name in names]
+            offered = " && ".join(f"{port.name}_tvalid" for port in self.sources)
+            glue = "".join(f"  assign {port.name}_tready = {offered};\n" for port in self.sources)
+            glue += "".join(f"  assign {p.name}_tvalid = {offered}, {p.name}_tlast = 1;\n" for p in self.sinks)
+        else:
+            pins = ["aclk", "aresetn", *(f"{name}_t{s}" for name in names for s in ("data", "valid", "ready", "last"))]
+            pins += [f"{name}_tkeep" for name in names if name in self.kept]
+        return f"\n{glue}  {_path(self.manifest['top'])} dut({', '.join(f'.{pin}({pin})' for pin in pins)});\n"
+
+    def _unit(self, index: int, unit: Mapping[str, Any]) -> str:
+        name = _path(unit["instance"])
+        inputs, outputs = ([f"dut.{name}.{side}{i}" for i in range(unit[f"{side}puts"])] for side in ("in", "out"))
+
+        def anywhere(streams: list[str], condition: str) -> str:
+            return "(" + (" || ".join(condition.format(stream) for stream in streams) or "1'b0") + ")"
+
+        return _UNIT.format(
+            u=f"unit{index}",
+            blocked=anywhere(outputs, "{0}_tvalid && !{0}_tready"),
+            taking=anywhere(inputs, "{0}_tvalid && {0}_tready"),
+            giving=anywhere(outputs, "{0}_tvalid && {0}_tready"),
+        )
+
+
+def _keep(port: Port) -> str:
+    """The `tkeep` that goes with the present beat: only a sample's last one may have empty bytes."""
+    total = port.width // 8
+    filled = total - (-math.prod(port.tensor.shape) % port.lanes) * port.bits // 8
+    return f"{port.name}_tlast ? {total}'h{(1 << filled) - 1:x} : {total}'h{(1 << total) - 1:x}"

@@ -1,0 +1,137 @@
+"""Building and running a test bench with each simulator."""
+
+import os
+import shutil
+import subprocess
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from siloom.simulation.bench import TOP
+from siloom.support.errors import CompileError
+
+_ICARUS_BUDGET = 100_000_000
+"""Cycles times bytes of Verilog, below which Icarus finishes before Verilator has compiled."""
+
+_VERILATOR_MAIN = """\
+#include "Vbench.h"
+#include "verilated.h"
+int main(int argc, char** argv) {
+  Verilated::commandArgs(argc, argv);
+  Verilated::traceEverOn(true);
+  Vbench bench;
+  for (bench.aclk = 0; !Verilated::gotFinish(); bench.aclk = !bench.aclk) {
+    bench.eval();
+    Verilated::timeInc(5);
+  }
+  bench.final();
+}
+"""
+
+_ICARUS_CLOCK = f"""\
+module {TOP}_clock;
+  logic aclk = 0;
+  always #5 aclk = !aclk;
+  {TOP} bench(aclk);
+endmodule
+"""
+
+
+class Simulator(ABC):
+    name: ClassVar[str]
+    programs: ClassVar[tuple[str, ...]]
+    packages: ClassVar[str]
+
+    def __init__(self, work: Path) -> None:
+        self.work = work
+
+    @classmethod
+    def missing(cls) -> str | None:
+        """The first program that this needs and that is not on `PATH`."""
+        return next((program for program in cls.programs if shutil.which(program) is None), None)
+
+    @abstractmethod
+    def build(self, sources: Sequence[str], cycles: int, trace: bool) -> None:
+        """Compile for runs of about this many cycles."""
+
+    @abstractmethod
+    def run(self, settings: Mapping[str, int], read: Callable[[str], None]) -> None:
+        """Give `read` each line that the bench prints."""
+
+    def call(self, command: Sequence[str], read: Callable[[str], None] = lambda line: None) -> None:
+        # The caller's own make, if there is one, must not lend its flags to Verilator's.
+        environment = {key: value for key, value in os.environ.items() if key not in ("MAKEFLAGS", "MFLAGS")}
+        errors: list[str] = []
+        tail: deque[str] = deque(maxlen=3)
+        with subprocess.Popen(
+            command, cwd=self.work, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+        ) as process:
+            assert process.stdout is not None
+            try:
+                for line in process.stdout:
+                    read(line)
+                    tail.append(line)
+                    if len(errors) < 3 and "error" in line.lower():
+                        errors.append(line)
+            except BaseException:
+                process.kill()
+                raise
+        if process.returncode:
+            shown = "".join(f"\n  {line.strip()[:200]}" for line in errors or tail)
+            raise CompileError(f"{self.name} failed with status {process.returncode}:{shown}")
+
+
+class Verilator(Simulator):
+    """Slow to build and quick to run. Registers start at random values, so that a missing reset shows."""
+
+    name = "verilator"
+    programs = ("verilator", "make", "g++")
+    packages = "verilator make gxx"
+
+    def build(self, sources: Sequence[str], cycles: int, trace: bool) -> None:
+        (self.work / "main.cpp").write_text(_VERILATOR_MAIN)
+        # conda's Verilator names compilers that exist only inside an activated environment.
+        make = f"CXX=g++ LINK=g++ AR=ar OPT_GLOBAL=-O0 OPT_FAST=-O{int(cycles > 20_000)}"
+        options = ["--cc", "--exe", "--build", "-j", str(min(os.process_cpu_count() or 1, 8)), "-MAKEFLAGS", make]
+        options += ["-Wno-fatal", "-Wno-lint", "--x-initial", "unique", "--prefix", "Vbench", "--top-module", TOP]
+        self.call(["verilator", *options, *(["--trace"] if trace else []), *sources, "main.cpp"])
+
+    def run(self, settings: Mapping[str, int], read: Callable[[str], None]) -> None:
+        randomise = ["+verilator+rand+reset+2", f"+verilator+seed+{settings['seed']}"]
+        self.call([str(self.work / "obj_dir" / "Vbench"), *randomise, *_plusargs(settings)], read)
+
+
+class Icarus(Simulator):
+    """Quick to build and slow to run. Registers start unknown, and an unknown bit at an output is a fault."""
+
+    name = "icarus"
+    programs = ("iverilog", "vvp")
+    packages = "iverilog"
+
+    def build(self, sources: Sequence[str], cycles: int, trace: bool) -> None:
+        (self.work / "clock.sv").write_text(_ICARUS_CLOCK)
+        self.call(["iverilog", "-g2012", "-s", f"{TOP}_clock", "-o", "bench.vvp", "clock.sv", *sources])
+
+    def run(self, settings: Mapping[str, int], read: Callable[[str], None]) -> None:
+        self.call(["vvp", "-n", "bench.vvp", *_plusargs(settings)], read)
+
+
+SIMULATORS: Mapping[str, type[Simulator]] = {kind.name: kind for kind in (Verilator, Icarus)}
+
+
+def _plusargs(settings: Mapping[str, int]) -> list[str]:
+    return [f"+{key}={value}" for key, value in settings.items()]
+
+
+def choose_simulator(name: str | None, cycles: int, size: int) -> type[Simulator]:
+    """The one named, or else whichever installed one should finish first on `size` bytes of Verilog."""
+    if name is not None and name not in SIMULATORS:
+        raise CompileError(f"there is no simulator {name!r}", remedy=f"Name {' or '.join(SIMULATORS)}.")
+    quickest_first: list[type[Simulator]] = [Icarus, Verilator] if cycles * size < _ICARUS_BUDGET else [Verilator, Icarus]
+    for kind in [SIMULATORS[name]] if name else quickest_first:
+        if kind.missing() is None:
+            return kind
+    wanted = SIMULATORS[name or "verilator"]
+    raise CompileError(f"{wanted.missing()} is not on PATH: install it with `conda install -c conda-forge {wanted.packages}`")

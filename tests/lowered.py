@@ -1,0 +1,63 @@
+"""Lower a model to qint, run it in the interpreter, and compare it with the exact reference."""
+
+import numpy as np
+import reference
+from graphs import random_inputs
+from xdsl.context import Context
+
+from siloom.dialects import interpreter, qint
+from siloom.frontends.onnx import import_model
+from siloom.lowering.onnx_to_qint import lower_to_qint
+from siloom.transforms.onnx import fix_shapes, optimize
+from siloom.transforms.qint import ImplementSteps
+
+ROUNDING = {name.lower(): function for name, function in reference.ROUNDING.items()}
+ROUNDING["half_ceil"] = lambda x: np.floor(x + 0.5)
+
+
+def canonical(model):
+    module = import_model(model)
+    fix_shapes(module, {})
+    optimize(module)
+    return module
+
+
+def lower(model, input_types=None, **steps):
+    return lower_to_qint(canonical(model), input_types, steps=ImplementSteps(**steps))
+
+
+def run(module, inputs):
+    """Encodes the inputs as a port's sender would, and decodes the outputs."""
+    function = interpreter.only_function(module)
+    sources, sinks = qint.port_codes(function)
+    arguments = []
+    for port, argument in zip(sources, function.args, strict=True):
+        steps = (inputs[port.tensor].reshape(-1, *port.shape) - np.array(port.plain("offset"))) / port.plain("scale")
+        codes = np.vectorize(ROUNDING[port.rounding], otypes=[float])(steps) + port.plain("zero_point")
+        arguments.append(np.clip(codes, *qint.range_of(argument)).astype(np.int64))
+    return {port.tensor: port.decode(y) for port, y in zip(sinks, interpreter.run(function, arguments), strict=True)}
+
+
+def check(model, inputs=None, input_types=None, samples=12, tolerance=0, **steps):
+    """Asserts the reference's outputs after every pass, and returns the final module."""
+    inputs = inputs or random_inputs(model, samples)
+    expected = reference.evaluate(model, inputs)
+
+    def run_pass(a_pass, module):
+        a_pass.apply(Context(), module)
+        module.verify()
+        for name, got in run(module, inputs).items():
+            want, where = expected[name], f"{name} after {a_pass.name}"
+            np.testing.assert_allclose(got.reshape(want.shape), want, rtol=1e-11, atol=1e-9 + tolerance, err_msg=where)
+
+    return lower_to_qint(canonical(model), input_types, run_pass, ImplementSteps(**steps))
+
+
+def ops(module, kind):
+    return [op for op in module.walk() if isinstance(op, kind)]
+
+
+def every_code(dtype=np.int8, width=1):
+    """Samples of shape [1, width] in which each element takes every value of the type."""
+    codes = np.arange(np.iinfo(dtype).min, np.iinfo(dtype).max + 1).astype(dtype)
+    return np.repeat(codes[:, None], width, axis=1)

@@ -1,0 +1,124 @@
+"""Small functions of flow ops, built by hand, and their hardware."""
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Block, Region
+from xdsl.parser import Parser
+
+from siloom.dialects import flow
+from siloom.dialects.flow import Packing, stream_of, stream_type
+from siloom.dialects.interpreter import only_function, run
+from siloom.dialects.qint import Range
+from siloom.dialects.syntax import integer, integers
+from siloom.lowering.emit import emit
+from siloom.lowering.flow_to_hw import ConvertFlowToHw, units
+from siloom.lowering.qint_to_dp import ConvertQintToDp
+from siloom.registry import context
+from siloom.simulation import Simulation
+from siloom.support.device import load_device
+from siloom.transforms import dp
+from siloom.transforms.flow.bus import port_format
+
+
+def stream(size, lanes=1, row=None, lo=-8, hi=7):
+    return stream_type([size], Range(lo, hi), Packing.of(lanes, row or size))
+
+
+class Streams:
+    """`Streams(types...)` has the arguments in `.inputs`, and a method for each op that moves data."""
+
+    def __init__(self, *types):
+        self.block = Block(arg_types=types)
+        self.inputs = self.block.args
+
+    def add(self, op):
+        self.block.add_op(op)
+        return op.results[0] if len(op.results) == 1 else op.results
+
+    def fifo(self, x, depth, latency=1):
+        attributes = {"depth": integer(depth), "latency": integer(latency)}
+        return self.add(flow.FifoOp.create(operands=[x], result_types=[x.type], attributes=attributes))
+
+    def fork(self, x, ways):
+        return self.add(flow.ForkOp.create(operands=[x], result_types=[x.type] * ways))
+
+    def repack(self, x, lanes, row=None):
+        result = flow.StreamType(stream_of(x).packed(Packing.of(lanes, row or stream_of(x).size)))
+        return self.add(flow.RepackOp.create(operands=[x], result_types=[result]))
+
+    def concat(self, xs, chunks, result):
+        return self.add(flow.ConcatOp.create(operands=xs, result_types=[result], attributes={"chunks": integers(chunks)}))
+
+    def reorder(self, x, nest, spare_words=0):
+        limits = stream_of(x).range.hull(Range(nest.fill, nest.fill))
+        lanes = len(nest.origins)
+        op = flow.ReorderOp.of(x, nest, stream_type([nest.steps * lanes], limits, Packing.of(lanes)))
+        op.attributes["depth"] = integer(op.reading.live_words + spare_words)
+        return self.add(op)
+
+    def module(self, *results):
+        self.block.add_op(ReturnOp(*results))
+        signature = (self.block.arg_types, [y.type for y in results])
+        return ModuleOp([FuncOp("dut", signature, Region(self.block))])
+
+
+def parse(text, clock_mhz=100, stages=None):
+    """A module of flow ops, with its kernels lowered and pipelined."""
+    module = Parser(context(), text).parse_module()
+    module.verify()
+    for step in (ConvertQintToDp(), *dp.passes(load_device(), clock_mhz, stages)):
+        step.apply(context(), module)
+    return module
+
+
+class Hardware:
+    """The RTL of a module of flow ops, written to `folder`, with a manifest for it."""
+
+    def __init__(self, module, folder, **options):
+        module.verify()
+        self.folder, self.function = folder, only_function(module)
+        self.sources = [kind.data for kind in self.function.function_type.inputs]
+        self.sinks = [kind.data for kind in self.function.function_type.outputs]
+        self.netlist = module.clone()
+        ConvertFlowToHw(**options).apply(None, self.netlist)
+        self.netlist.verify()
+        for name, text in emit(self.netlist).items():
+            (folder / name).write_text(text)
+        beats = sum(stream.beats for stream in self.sources + self.sinks)
+        self.manifest = {
+            "top": "dut",
+            "sources": ["dut.sv"],
+            "combinational": options.get("combinational", False),
+            "cycles_per_inference": beats,
+            "latency_cycles": beats,
+            "inputs": [self.port(f"s_axis_{i}", stream) for i, stream in enumerate(self.sources)],
+            "outputs": [self.port(f"m_axis_{i}", stream) for i, stream in enumerate(self.sinks)],
+            "units": units(self.function),
+        }
+
+    def port(self, name, stream):
+        form = port_format(self.function, stream)
+        entry = {"tensor": name, "port": name, "shape": [stream.size], "axes": [0], "scale": 1, "offset": 0}
+        entry |= {"zero_point": 0, "min": stream.range.lo, "max": stream.range.hi}
+        return entry | {"lanes": form.lanes, "bits": form.bits, "tkeep": form.tkeep}
+
+    def samples(self, count=8):
+        """Random inputs, and the outputs that the flow interpreter gives for them."""
+        rng = np.random.default_rng(count)
+        inputs = [rng.integers(*stream.range, (count, stream.size), endpoint=True) for stream in self.sources]
+        outputs = run(self.function, [stream.packing.pack(x) for stream, x in zip(self.sources, inputs, strict=True)])
+        return (
+            {f"s_axis_{i}": x for i, x in enumerate(inputs)},
+            {f"m_axis_{i}": self.sinks[i].packing.unpack(y) for i, y in enumerate(outputs)},
+        )
+
+    def check(self, simulator="icarus", count=8):
+        """The RTL equals the interpreter, with and without stalls. Returns the run without."""
+        inputs, expected = self.samples(count)
+        with Simulation(self.folder, self.manifest, simulator=simulator) as simulation:
+            for stall in (50, 20, 0):
+                result = simulation.run(inputs, stall_percent=stall, seed=stall)
+                for name, codes in expected.items():
+                    np.testing.assert_array_equal(result.outputs[name], codes, f"{name} at {stall}% stalls")
+        return result
