@@ -1,0 +1,1 @@
+"""Passes on streams: fusion, folding, kernel generation, scheduling and FIFO sizing."""

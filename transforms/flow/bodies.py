@@ -1,0 +1,81 @@
+"""Pieces of the bodies of maps and kernels."""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Block, Region, SSAValue
+from xdsl.rewriter import Rewriter
+
+from siloom.dialects import flow, qint
+from siloom.dialects.interpreter import Array
+from siloom.dialects.qint.arrays import span
+from siloom.dialects.syntax import integer
+
+
+def rom(builder: qint.Builder, words: Array, hold: int = 1) -> SSAValue:
+    """A value that is `words[(step // hold) % len(words)]`, in the fewest words. A single one is a constant."""
+    words = next(words[:size] for size in divisors(len(words)) if _repeats(words, size))
+    if len(words) == 1:
+        return builder.constant(words[0])
+    run = next(size for size in reversed(divisors(len(words))) if _runs(words, size))
+    op = flow.RomOp.create(
+        result_types=[qint.tensor_type(words.shape[1:], *span(words))],
+        attributes={"contents": qint.IntsAttr.of(words[::run]), "hold": integer(hold * run)},
+    )
+    Rewriter.insert_op(op, builder.point)
+    builder.intervals[op.result] = qint.Bounds(words.min(axis=0), words.max(axis=0))
+    return op.result
+
+
+def _repeats(words: Array, size: int) -> bool:
+    return bool((words[size % len(words)] == words[0]).all() and (words[size:] == words[:-size]).all())
+
+
+def _runs(words: Array, size: int) -> bool:
+    runs = words.reshape(-1, size, *words.shape[1:])
+    return bool((runs[0] == words[0]).all() and (runs == runs[:, :1]).all())
+
+
+def divisors(number: int) -> list[int]:
+    small = [factor for factor in range(1, int(number**0.5) + 1) if number % factor == 0]
+    return sorted({*small, *(number // factor for factor in small)})
+
+
+def narrowed(builder: qint.Builder, value: SSAValue, limits: qint.Range) -> SSAValue:
+    """The same value, with the claim that it lies within `limits`."""
+    if limits.covers(qint.range_of(value)):
+        return value
+    return builder.claim(builder.make(qint.ReshapeOp, [value], shape=qint.shape_of(value)), *limits)
+
+
+def accumulate(builder: qint.Builder, kind: str, terms: SSAValue, every: int, ways: int, limits: qint.Range) -> SSAValue:
+    """The totals of `terms`, which lie within `limits`."""
+    if every == 1:
+        return builder.claim(terms, *limits)
+    op = flow.AccumulateOp.create(
+        operands=[terms],
+        result_types=[qint.tensor_type(qint.shape_of(terms), *limits)],
+        attributes={"kind": StringAttr(kind), "every": integer(every), "ways": integer(ways)},
+    )
+    if builder.node:
+        op.attributes["node"] = StringAttr(builder.node)
+    Rewriter.insert_op(op, builder.point)
+    return op.result
+
+
+def kernel(
+    inputs: Sequence[SSAValue],
+    outputs: Sequence[flow.Stream],
+    node: str | None,
+    body: Callable[[qint.Builder, Sequence[SSAValue]], Sequence[SSAValue]],
+) -> flow.KernelOp:
+    block = Block(arg_types=[flow.stream_of(value).beat_type for value in inputs])
+    builder = qint.Builder(block, node)
+    beats = [narrowed(builder, y, stream.range) for y, stream in zip(body(builder, block.args), outputs, strict=True)]
+    block.add_op(qint.YieldOp.create(operands=beats))
+    return flow.KernelOp.create(
+        operands=inputs,
+        result_types=[flow.StreamType(stream) for stream in outputs],
+        attributes={"node": StringAttr(node)} if node else {},
+        regions=[Region(block)],
+    )

@@ -1,0 +1,104 @@
+"""Ports as wide as a DMA engine's bus."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from siloom.dialects.flow import Packing, RepackOp, Stream, StreamType, labels, stream_of
+from siloom.dialects.interpreter import only_function
+from siloom.dialects.syntax import integer
+from siloom.support.errors import CompileError
+from siloom.transforms.flow.converters import route
+
+BUS_WIDTH = "flow.bus_width"
+BUS_WIDTHS = (8, 16, 32, 64, 128, 256, 512, 1024)
+
+
+@dataclass(frozen=True)
+class PortFormat:
+    """`tdata` has `lanes` fields of `bits`. On a bus both may exceed the stream's own, and there is a `tkeep`."""
+
+    lanes: int
+    bits: int
+    tkeep: bool
+
+    @property
+    def width(self) -> int:
+        return -(-self.lanes * self.bits // 8) * 8
+
+
+def port_format(function: FuncOp, stream: Stream) -> PortFormat:
+    """How a stream lies on one of the function's ports. On a bus, each element is an integer type of C."""
+    if not isinstance(bus := function.attributes.get(BUS_WIDTH), IntegerAttr):
+        return PortFormat(stream.lanes, stream.bits, tkeep=False)
+    bits, width = max(8, 1 << (stream.bits - 1).bit_length()), bus.value.data
+    if bits > width:
+        raise CompileError(
+            f"a port's elements have {stream.bits} bits, which a bus of {width} cannot carry",
+            remedy=f"Give --bus-width {bits} or more.",
+        )
+    return PortFormat(width // bits, bits, tkeep=True)
+
+
+@dataclass(frozen=True)
+class AdaptPorts(ModulePass):
+    """Repack each port to as many byte-aligned elements as fill `bus_width` bits.
+
+    A repack that already stands at a port is replaced. With `cycles`, fail if a sample would take longer on the bus.
+    """
+
+    name = "flow-adapt-ports"
+
+    bus_width: int
+    cycles: int | None = None
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.bus_width not in BUS_WIDTHS:
+            raise CompileError(f"a bus cannot have {self.bus_width} bits", remedy="Give a power of two from 8 to 1024.")
+        function = only_function(op)
+        function.attributes[BUS_WIDTH] = integer(self.bus_width)
+        block, returned = function.body.block, function.get_return_op()
+        assert returned is not None
+        # No repack that is added may be slower than the slowest stream that is there.
+        budget = max(stream_of(x).beats for each in block.ops for x in each.operands)
+        for argument in tuple(block.args):
+            packing, inner = self._packing(function, stream_of(argument)), argument
+            while isinstance(user := inner.get_user_of_unique_use(), RepackOp) and not labels(user.result):
+                inner = user.result
+            uses, wanted = list(inner.uses), stream_of(inner).packing
+            port = Rewriter.replace_value_with_new_type(argument, StreamType(stream_of(argument).packed(packing)))
+            adapted = _repacked(port, wanted, budget, InsertPoint.at_start(block)) if uses else port
+            for use in uses:
+                use.operation.operands[use.index] = adapted
+        for index, result in enumerate(tuple(returned.operands)):
+            packing = self._packing(function, stream_of(result))
+            while isinstance(result.owner, RepackOp) and result.has_one_use():
+                result = result.owner.input
+            returned.operands[index] = _repacked(result, packing, budget, InsertPoint.before(returned))
+        for each in reversed(list(block.ops)):
+            if isinstance(each, RepackOp) and not each.result.uses:
+                block.erase_op(each)
+        function.update_function_type()
+
+    def _packing(self, function: FuncOp, stream: Stream) -> Packing:
+        packing = Packing.of(min(port_format(function, stream).lanes, stream.size), stream.size)
+        if self.cycles is not None and (beats := packing.beats(stream.size)) > self.cycles:
+            raise CompileError(
+                f"a sample of {stream.size} elements takes {beats} cycles on a bus of {self.bus_width} bits",
+                remedy=f"Give --cycles {beats} or more, or a wider --bus-width.",
+            )
+        return packing
+
+
+def _repacked(value: SSAValue, packing: Packing, budget: int, place: InsertPoint) -> SSAValue:
+    stream = stream_of(value)
+    for step in route(stream.packing, packing, stream.size, budget)[1:]:
+        repack = RepackOp.create(operands=[value], result_types=[StreamType(stream.packed(step))])
+        Rewriter.insert_op(repack, place)
+        value, place = repack.result, InsertPoint.after(repack)
+    return value

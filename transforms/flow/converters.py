@@ -1,0 +1,125 @@
+"""What stands between a stream and the unit that reads it: repacks, and perhaps a reorder."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from math import gcd, lcm
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from siloom.dialects.flow import Nest, Packing, Reading, ReorderOp, Stream, stream_of
+from siloom.dialects.flow.movement import shared_row
+from siloom.dialects.flow.nest import merged
+from siloom.dialects.flow.types import ceil_div
+from siloom.support.device import Device
+from siloom.support.resources import Resources
+from siloom.transforms import cost
+from siloom.transforms.flow.bodies import divisors
+from siloom.transforms.flow.tiling import Tile, over_padded_rows, packing_of, tiled
+
+
+@lru_cache(maxsize=1 << 14)
+def route(start: Packing, end: Packing, size: int, budget: int) -> tuple[Packing, ...]:
+    """The packings that the narrowest chain of repacks goes through, if none may take more than `budget` beats."""
+    budget = max(budget, start.beats(size), end.beats(size))
+    rows, lanes = (Packing.of(start.row), Packing.of(end.row)), gcd(start.lanes, end.lanes)
+    ways: list[Sequence[Packing]] = [(), rows[:1], rows[1:], rows, (rows[0], Packing.of(lcm(start.row, end.row)), rows[1])]
+    ways += [[Packing.of(gcd(lanes, start.row, end.row))], [Packing.of(lanes, start.row)]]
+    ways += [[rows[0], Packing.of(gcd(start.row, end.lanes, end.row))], [Packing.of(gcd(start.lanes, start.row, end.row)), rows[1]]]
+
+    def valid(path: Sequence[Packing]) -> bool:
+        linked = all(shared_row(max(pair), min(pair)) for pair in pairwise(path))
+        return linked and all(packing.beats(size) <= budget for packing in path)
+
+    paths = ([start, *(b for a, b in pairwise([start, *way, end]) if a != b)] for way in ways)
+    return tuple(min(filter(valid, paths), key=lambda path: sum(max(pair).lanes + 1 for pair in pairwise(path))))
+
+
+def repack_area(a: Packing, b: Packing, bits: int, device: Device) -> Resources:
+    ratio = ceil_div(max(a, b).lanes, min(a, b).lanes)
+    steering = cost.mux(ratio, b.lanes * bits, device) if a > b else Resources(lut=ratio)
+    control = ratio.bit_length() + (0 if a.dense and b.dense else 4)
+    return steering + Resources(lut=4 + control, ff=max(a, b).lanes * bits + control)
+
+
+def route_area(stream: Stream, start: Packing, end: Packing, budget: int, device: Device) -> Resources:
+    steps = pairwise(route(start, end, stream.size, budget))
+    return sum((repack_area(a, b, stream.bits, device) for a, b in steps), Resources())
+
+
+def reorder_area(reading: Reading, bits: int, depth: int, device: Device) -> Resources:
+    nest, ports = reading.nest, len(reading.ports)
+    lanes = len(nest.origins)
+    buffers = cost.memory(1 << (depth - 1).bit_length(), reading.lanes * bits, device, writable=True) * ports
+    counters = sum(loop.extent.bit_length() for loop in nest.loops) + 3 * reading.words.bit_length()
+    control = Resources(lut=2 * counters + ports * depth.bit_length() + 8 * len(nest.limits), ff=counters)
+    return buffers + control + Resources(lut=lanes * bits / 2 if nest.limits else 0, ff=0 if buffers.bram else lanes * bits)
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """One way to feed a unit: `stream` is its source once repacked, and `nest` reads the unit's beats from that."""
+
+    stream: Stream
+    nest: Nest
+
+    @cached_property
+    def is_wiring(self) -> bool:
+        """Whether each beat read is made of the lanes of one beat of the source, in turn."""
+        stream, origins = self.stream, self.nest.origins
+        moves = [(loop.extent, loop.stride, any(loop.guards)) for loop in merged(self.nest.loops)]
+        if moves != ([(stream.beats, stream.lanes, False)] if stream.beats > 1 else []):
+            return False
+        return bool(replace(self.nest, loops=()).places().max() < stream.lanes and (self.nest.limits or origins.min() >= 0))
+
+    @property
+    def is_direct(self) -> bool:
+        return self.is_wiring and self.nest.origins.tolist() == [[lane] for lane in range(self.stream.lanes)]
+
+    def area(self, device: Device) -> Resources:
+        if self.is_wiring:
+            return Resources()
+        reading = Reading(self.nest, self.stream.lanes, self.stream.beats)
+        return reorder_area(reading, self.stream.bits, min(reading.live_words * 3 // 2 + 1, 2 * reading.words), device)
+
+
+@dataclass(frozen=True, eq=False)
+class Operand:
+    """A unit's operand, as a nest of one lane over `source`. `reorder` is the operation that this nest came from."""
+
+    source: SSAValue
+    nest: Nest
+    reorder: ReorderOp | None = None
+
+    @staticmethod
+    def plain(value: SSAValue) -> Operand:
+        return Operand(value, Nest.straight(stream_of(value).size))
+
+    @staticmethod
+    def through(value: SSAValue) -> Operand:
+        """Looks through a reorder that feeds nothing else, so that the unit can unroll its loops."""
+        if isinstance(op := value.owner, ReorderOp) and len({use.operation for use in value.uses}) == 1:
+            return Operand(op.input, op.nest, op)
+        return Operand.plain(value)
+
+    def intakes(self, tiles: Sequence[Tile]) -> list[Intake]:
+        """The ways to read `tiles`, from the narrowest source to the widest. Each step must move by whole beats."""
+        stream = stream_of(self.source)
+        if self.reorder is None and any(tile.padded for tile in tiles):
+            packing = packing_of(sorted((tile for tile in tiles if tile.loop.stride), key=lambda x: -x.loop.stride))
+            if packing and (nest := tiled(self.nest, over_padded_rows(tiles, packing))):
+                return [Intake(stream.packed(packing), nest)]
+        if (nest := tiled(self._with_fill(), tiles)) is None:
+            return []
+        pace = gcd(*(move for loop in nest.loops for move in loop.table or [loop.stride])) or stream.size
+        widths = (lanes for lanes in divisors(pace) if lanes <= stream.size)
+        return [Intake(stream.packed(Packing.of(lanes, stream.size)), nest) for lanes in widths]
+
+    def _with_fill(self) -> Nest:
+        """Spare lanes may hold anything, so they take a fill that needs no wider a range."""
+        lo, hi = stream_of(self.source).range
+        return self.nest if self.nest.limits else replace(self.nest, fill=min(max(0, lo), hi))
