@@ -4,10 +4,10 @@ import csv
 import io
 import math
 import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -86,19 +86,19 @@ def _read_file(path: Path, tensors: Sequence[Tensor]) -> dict[str, ArrayLike]:
             raise CompileError(f"{path} is empty", remedy="Give a file with at least one sample.")
         if path.suffix.lower() in _TABLE_SUFFIXES:
             return _split_columns(read_table(path, sum(math.prod(tensor.shape) for tensor in tensors)), tensors)
-        return _read_numpy(path)
+        with path.open("rb") as file:
+            return _read_numpy(file, path)
     except OSError as error:
         raise CompileError(f"cannot read {path}: {error.strerror or error}", remedy="Check the path.") from None
 
 
-def _read_numpy(path: Path) -> dict[str, ArrayLike]:
+def _read_numpy(file: BinaryIO, path: Path) -> dict[str, ArrayLike]:
     try:
-        with path.open("rb") as file:
-            stored = np.load(file, allow_pickle=False)
-            return {"arr_0": stored} if isinstance(stored, np.ndarray) else dict(stored)
+        stored = np.load(file, allow_pickle=False)
+        return {"arr_0": stored} if isinstance(stored, np.ndarray) else dict(stored)
     except MemoryError:
         raise CompileError(f"{path} declares more data than fits in memory", remedy="Use fewer samples.") from None
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # NumPy passes on whatever zipfile, zlib or the header's parser raises.
         if "Object arrays" in str(error):
             cause = "holds pickled Python objects, which are never loaded"
         else:

@@ -25,7 +25,7 @@ _AGAIN = "Compile the model again."
 
 
 class Design:
-    """`manifest` is what `manifest.json` holds, and `files` has every other file, by its path in the build directory."""
+    """`manifest` is what `manifest.json` holds. `files` has every other file, by its path in the build directory."""
 
     def __init__(self, manifest: Manifest, files: Mapping[str, bytes], timings: Sequence[Timing] = ()) -> None:
         self.manifest, self.files, self.timings = manifest, dict(files), tuple(timings)

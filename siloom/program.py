@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import OpResult, Region, SSAValue
@@ -12,6 +13,7 @@ from siloom.dialects.onnx import main_function
 from siloom.dialects.place import FABRIC, CallOp, Layout, TransferOp
 from siloom.ports import Array
 from siloom.registry import context
+from siloom.support.errors import CompileError
 from siloom.targets import Engine, Entry, Executable, get_target
 
 PROGRAM = "model/program.mlir"
@@ -73,7 +75,11 @@ class Program:
         if op.destination.data.layout == Layout.STREAM:
             use = next(iter(op.result.uses))
             assert isinstance(use.operation, CallOp)
-            array = self.segments[use.operation.segment_name].inputs[use.index].encode(array)
+            port = self.segments[use.operation.segment_name].inputs[use.index]
+            if array.dtype.kind == "f" and np.isnan(array).any():
+                cause = f"the host made a NaN in {port.tensor.name!r} of sample {np.argwhere(np.isnan(array))[0, 0]}"
+                raise CompileError(cause, remedy="No code stands for NaN. Check that sample's values.")
+            array = port.encode(array)
         buffer = get_target(op.destination.data.target).allocate(array.shape, array.dtype)
         buffer[...] = array
         return buffer

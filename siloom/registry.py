@@ -58,6 +58,7 @@ PASSES: dict[str, str] = {
     "qint-narrow": "siloom.transforms.qint:Narrow",
     "qint-check": "siloom.transforms.qint:CheckQint",
     # flow
+    "flow-adapt-ports": "siloom.transforms.flow.bus:AdaptPorts",
     # dp
     "convert-qint-to-dp": "siloom.lowering.qint_to_dp:ConvertQintToDp",
     "dp-trim": "siloom.transforms.dp.trim:Trim",
@@ -65,6 +66,7 @@ PASSES: dict[str, str] = {
     "dp-pipeline": "siloom.transforms.dp.pipeline:Pipeline",
     "dp-check": "siloom.transforms.dp.check:CheckDp",
     # hardware
+    "convert-flow-to-hw": "siloom.lowering.flow_to_hw:ConvertFlowToHw",
     "rtl-check": "siloom.transforms.rtl:CheckRtl",
 }
 

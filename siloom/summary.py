@@ -91,8 +91,10 @@ def _calibration(manifest: Manifest) -> Iterator[str]:
     yield "\n".join(lines)
 
 
-def timing_table(timings: Sequence[Timing]) -> str:
-    rows = [[t.step, f"{t.seconds:.2f}", f"{t.cpu_seconds:.2f}", t.peak_bytes >> 20] for t in timings]
+def timing_table(timings: Sequence[Timing], least: float = 0) -> str:
+    """The steps that took `least` seconds of CPU or more, and the total of all."""
+    shown = [t for t in timings if t.cpu_seconds >= least or not least]
+    rows = [[t.step, f"{t.seconds:.2f}", f"{t.cpu_seconds:.2f}", t.peak_bytes >> 20] for t in shown]
     wall, cpu = sum(t.seconds for t in timings), sum(t.cpu_seconds for t in timings)
     rows.append(["total", f"{wall:.2f}", f"{cpu:.2f}", max(t.peak_bytes for t in timings) >> 20])
     return table(["pass", "wall s", "CPU s", "peak MB"], rows)

@@ -46,8 +46,11 @@ class FabricTarget(Target):
     def compile(self, module: ModuleOp, job: Job) -> Compiled:
         from siloom.fabric import FabricOptions, build_fabric
         from siloom.lowering.onnx_to_qint import approximations, lower_to_qint
+        from siloom.transforms.qint import ImplementSteps
 
-        lower_to_qint(module, job.input_types, job.runner)
+        rate = 1 if job.options.combinational else job.options.cycles or ImplementSteps.cycles
+        steps = ImplementSteps(rate, load_device(job.options.device).source, job.options.use_dsp)
+        lower_to_qint(module, job.input_types, job.runner, steps)
         path, model, approximated = f"model/{job.name}.mlir", f"{module}\n", approximations.listed(module)
         options = job.options
         wishes = FabricOptions(

@@ -79,8 +79,7 @@ class PickKernels(ModulePass):
         if not self.calibrated:
             check_quantised(main_function(op), off_fabric, pins)
         if self.all_fabric and off_fabric:
-            remedy = "Drop --all-fabric to run them on the host, or cut the graph before them with --output."
-            raise refusal_error(off_fabric, remedy)
+            raise refusal_error(off_fabric, "Drop --all-fabric to leave such operators on the host.")
 
         for each in ops:
             allowed = [pins[each]] if each in pins else list(dict.fromkeys(wish.target for wish in wishes))

@@ -1,0 +1,201 @@
+"""`siloom compile`, `run` and `verify`, as a user meets them."""
+
+import io
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from graphs import Graph, dense_network, random_inputs
+from reference import evaluate
+
+import siloom
+from siloom.progress import Progress
+
+MODEL = dense_network((6, 4, 3))
+INPUTS = random_inputs(MODEL, 10)
+
+
+@pytest.fixture(scope="module")
+def pristine(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pristine")
+    onnx.save(MODEL, folder / "net.onnx")
+    np.savez(folder / "x.npz", **INPUTS)
+    siloom.compile(folder / "net.onnx", cycles=24).save(folder / "build")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def in_a_copy(pristine, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(pristine, tmp_path / "un dossier à moi"))
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_compile_prints_a_table_and_repeats_itself_to_the_byte():
+    words = [sys.executable, "-m", "siloom", "compile", "net.onnx", "-o", "again", "--cycles", "24"]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    assert all(word in done.stdout for word in ("dense0", "dense1", "interval 24 cycles", "latency"))
+    assert done.stderr == ""
+    assert contents("again") == contents("build")
+
+
+@pytest.mark.parametrize("engine", ["model", "rtl"])
+def test_a_moved_build_runs_without_its_model(cli, engine):
+    Path("net.onnx").unlink()
+    Path("build").rename("moved")
+    assert cli("run", "moved", "--inputs", "x.npz", "-o", "y.npz", "--engine", engine).status == 0
+    y = np.load("y.npz")["y"]
+    assert y.dtype == np.int8
+    assert np.array_equal(y, evaluate(MODEL, INPUTS)["y"])
+
+
+def test_run_prints_a_table_when_no_file_is_named(cli):
+    np.savetxt("x.csv", INPUTS["x"], "%d", ",")
+    printed = np.loadtxt(io.StringIO(cli("run", "build", "--inputs", "x.csv").out), delimiter=",", skiprows=1)
+    assert np.array_equal(printed, evaluate(MODEL, INPUTS)["y"])
+
+
+def test_flags_cut_type_and_shape_the_model(cli):
+    g = Graph()
+    sums = g.op("MatMul", g.input("a=b", ["batch", "rows", 2], np.float32), g.dequantize(np.int8([[1], [2]]), 0.5))
+    onnx.save(g.model(y=g.op("Det", sums)), "open.onnx")
+    flags = ["--input-type", "a=b=fixed<6,4>", "--input-shape", "1,2,2", "--output", sums, "--top", "module"]
+    assert cli("compile", "open.onnx", "-o", "cut", "--combinational", "--no-dsp", *flags).status == 0
+    design = siloom.load("cut")
+    assert design.manifest["top"] == "module_net"
+    assert design.run([[1.3, 2], [100, -1]])[sums].tolist() == [[[2.625], [2.875]]]
+    assert design.verify()
+
+
+def test_ir_dumps_and_pass_times(cli):
+    done = cli("compile", "net.onnx", "-o", "build", "--cycles", 24, "--dump-ir", "ir", "--time-passes")
+    dumps = sorted(path.name for path in Path("ir").iterdir())
+    assert dumps[0] == "001-import.mlir"
+    for name in ("place-outline", "convert-onnx-to-qint", "convert-flow-to-hw"):
+        assert any(dump.endswith(f"-{name}.mlir") for dump in dumps)
+        assert name in done.out
+
+
+def test_exceeding_the_device_is_a_warning(cli):
+    device = (Path(siloom.__file__).parent / "support/devices/xc7z020.toml").read_text()
+    Path("tiny.toml").write_text(device.replace("53200", "10"))
+    done = cli("compile", "net.onnx", "-o", "build", "--cycles", 24, "--device", "tiny.toml")
+    assert done.status == 0
+    assert "warning: the design needs about" in done.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--cycles 0", "at least 1"),
+        ("--clock-mhz nan", "above zero"),
+        ("--combinational --cycles 8", "no clock"),
+        ("--bits 4", "--calibration"),
+        ("--device xc0", "xc7z020"),
+        ("--input-type z=int8", "Its inputs are 'x'"),
+        ("--input-type float", "not an input type"),
+        ("--input-shape 1,a", "expected [NAME=]"),
+        ("--place dense0", "expected NODE=host|fabric"),
+        ("--output nothing", "nothing"),
+        ("-o net.onnx", "must be a directory"),
+    ],
+)
+def test_a_failed_compile_says_why_and_keeps_the_earlier_build(cli, flags, message):
+    before = contents(".")
+    done = cli("compile", "net.onnx", "-o", "build", *flags.split())
+    assert done.status != 0
+    assert message in done.err
+    assert contents(".") == before
+
+
+def edit_manifest(change):
+    def edit():
+        manifest = json.loads(Path("build/manifest.json").read_text())
+        change(manifest)
+        Path("build/manifest.json").write_text(json.dumps(manifest))
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda: shutil.rmtree("build"), "does not exist"),
+        (lambda: Path("build/manifest.json").unlink(), "has no manifest.json"),
+        (lambda: Path("build/manifest.json").write_text('{"format": 1, "to'), "is damaged"),
+        (lambda: Path("build/manifest.json").write_text("[]"), "is damaged"),
+        (edit_manifest(lambda manifest: manifest.update(format=2)), "has format 2"),
+        (edit_manifest(lambda manifest: manifest["inputs"][0].update(lanes=0)), "is damaged"),
+        (edit_manifest(lambda manifest: manifest["segments"][0].pop("sources")), "is damaged"),
+        (edit_manifest(lambda manifest: manifest["files"].update({"../x.npz": ""})), "is damaged"),
+        (lambda: Path("build/model/fabric_0.mlir").write_text("func"), "fabric_0.mlir has changed"),
+        (lambda: Path("build/model/program.mlir").unlink(), "program.mlir is missing"),
+        (lambda: Path("build/rtl/net.sv").unlink(), "lost rtl/net.sv"),
+        (lambda: Path("build/rtl/net.sv").write_text("module"), "error"),
+    ],
+)
+def test_a_broken_build_is_named_and_compiling_again_mends_it(cli, pristine, damage, message):
+    damage()
+    done = cli("run", "build", "--inputs", "x.npz", "--engine", "rtl")
+    assert done.status == 1
+    assert message in done.err
+    siloom.load(pristine / "build").save("build")
+    assert contents("build") == contents(pristine / "build")
+
+
+def test_verify_passes_a_good_build(cli):
+    done = cli("verify", "build", "--samples", 8)
+    assert done.status == 0
+    assert [line[:2] for line in done.out.splitlines()] == ["ok"] * 4
+
+
+def hidden_tensors():
+    """The first layer's tensors, down to its quantiser."""
+    names = [node.output[0] for node in MODEL.graph.node]
+    return names[: [node.op_type for node in MODEL.graph.node].index("QuantizeLinear") + 2]
+
+
+def test_verify_names_the_first_tensor_that_the_rtl_gets_wrong():
+    design, other = siloom.load("build"), onnx.ModelProto()
+    other.CopyFrom(MODEL)
+    weights = next(tensor for tensor in other.graph.initializer if list(tensor.dims) == [6, 4])
+    weights.raw_data = np.roll(onnx.numpy_helper.to_array(weights), 1, axis=0).tobytes()
+    wrong = siloom.compile(other, cycles=24, top="net")
+    design.files |= {name: data for name, data in wrong.files.items() if name.startswith("rtl/")}
+    (failure,) = design.verify(only="rtl", samples=8).findings
+    assert not failure.ok
+    assert failure.tensor in hidden_tensors()
+
+    wrong.files["model/source.onnx"] = MODEL.SerializeToString()
+    wrong.save("wrong")
+    (failure,) = siloom.load("wrong").verify(only="model").findings
+    assert not failure.ok
+    assert failure.tensor in hidden_tensors()
+
+
+def test_progress_shows_only_on_a_terminal():
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    terminal, pipe = Terminal(), io.StringIO()
+    with Progress(terminal) as show, Progress(pipe) as hidden:
+        show("folding"), hidden("folding")
+        while "folding" not in terminal.getvalue():
+            time.sleep(0.05)
+    assert terminal.getvalue().endswith("\r\x1b[K")
+    assert pipe.getvalue() == ""
+
+
+def test_the_demo_reads_digits_in_rtl():
+    demo = Path(__file__).parents[2] / "examples/demo.py"
+    printed = subprocess.check_output([sys.executable, demo, "--samples", "40"], text=True)
+    assert float(printed.split("accuracy")[1].split("%")[0]) >= 90

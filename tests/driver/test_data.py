@@ -1,0 +1,146 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from siloom import CompileError
+from siloom.data import load_samples, save_samples
+from siloom.ports import Tensor
+
+X = Tensor("x", (1, 3), np.dtype("float32"))
+IMAGE = Tensor("image", (1, 1, 2, 3), np.dtype("int8"))
+ROWS = np.array([[1.5, -2, 3], [4, 5, 0.25]])
+
+
+def loaded(source, tensor=X):
+    return load_samples(source, [tensor])[tensor.name]
+
+
+@pytest.mark.parametrize(
+    "array", [ROWS, ROWS.astype("f4"), ROWS.astype(">f8"), ROWS.astype("f2"), np.asfortranarray(ROWS), ROWS[:, None]]
+)
+def test_arrays_of_any_float_type_and_order(tmp_path, array):
+    folder = tmp_path / "mes données"
+    folder.mkdir()
+    np.save(folder / "x.npy", array)
+    np.savez(folder / "unnamed.npz", array)
+    np.savez_compressed(folder / "named.npz", labels=[0, 1], x=array)
+    for path in folder.iterdir():
+        assert loaded(path).tolist() == ROWS[:, None].tolist()
+
+
+@pytest.mark.parametrize("shape", [(6,), (2, 3), (1, 2, 3), (1, 6), (1, 1, 2, 3)])
+def test_one_sample_needs_no_batch_axis(shape):
+    got = loaded(np.arange(6.0).reshape(shape), IMAGE)
+    assert (got.dtype, got.tolist()) == (np.int8, [[[[[0, 1, 2], [3, 4, 5]]]]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,-2,3\n4,5,0.25",
+        "\ufeff1.5,-2,3\r\n4,5,0.25\r\n",
+        '\ufeff"a","b","c"\r\n"1.5","-2","3"\r\n\r\n4, 5, 2.5e-1,\r\n,,\r\n',
+        "Run 7, May\n\na;b;c\n1,5;-2;3\n4;5;0,25\n",
+        "# saved by NumPy\n1.5 -2  3\n4 5 0.25\n",
+        "a\tb\tc\n1.5\t\N{MINUS SIGN}2\t3\n4\t5\t.25\n",
+        ",0,1,2\n0,1.5,-2,3\n1,4,5,0.25\n",
+        ",a,b,c\n0,1.5,-2,3\n1,4,5,0.25\n",
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, text):
+    (tmp_path / "x.CSV").write_bytes(text.encode())
+    assert loaded(tmp_path / "x.CSV").tolist() == ROWS[:, None].tolist()
+
+
+def test_a_row_holds_every_input(tmp_path):
+    (tmp_path / "x.csv").write_text("1,2,3,4,5,6,7,8,9\n")
+    got = load_samples(tmp_path / "x.csv", [X, IMAGE])
+    assert (got["x"].ravel().tolist(), got["image"].ravel().tolist()) == ([1, 2, 3], [4, 5, 6, 7, 8, 9])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("a,b,c\n", "no row of numbers"),
+        ("1,2,3\n4,5\n", "line 2: 2 values"),
+        ("1,2,3,0\n", "no column of labels"),
+        ("1,x2,3\n4,5,6\n", "line 1, column 2: 'x2'"),
+        ("1,,3\n", "column 2: the cell is empty"),
+        ("1,2,3\n4,NaN,6\n", "line 2, column 2: 'NaN'"),
+        ("1,234;2;3\n", "decimals or thousands"),
+        ("0,1,2\n4,5,6\n", "column titles or a sample"),
+    ],
+)
+def test_bad_tables_name_the_place(tmp_path, text, message):
+    (tmp_path / "x.csv").write_text(text)
+    with pytest.raises(CompileError, match=message):
+        loaded(tmp_path / "x.csv")
+
+
+@pytest.mark.parametrize(
+    ("source", "tensor", "message"),
+    [
+        ([[1, 2, 3], [4, np.nan, 6]], X, "NaN in sample 1"),
+        ([[1, 2, np.inf]], X, "an infinity in sample 0"),
+        (np.zeros((3, 2)), X, r"shape \[3, 2\], and the model takes \[N, 3\]"),
+        (np.zeros((4, 3, 2)), IMAGE, "Transpose it"),
+        (np.zeros((0, 3)), X, "no samples"),
+        (np.full(6, 0.5), IMAGE, "int8, which cannot hold the 0.5"),
+        (np.full(6, 200, np.uint8), IMAGE, "int8, which cannot hold the 200"),
+        (["a", "b", "c"], X, "Give real numbers"),
+        ({"a": ROWS, "b": ROWS}, X, "no array for the input 'x'; it has 'a', 'b'"),
+        ("absent.npz", X, "cannot read absent.npz"),
+    ],
+)
+def test_bad_arrays_name_the_cause(source, tensor, message):
+    with pytest.raises(CompileError, match=message):
+        loaded(source, tensor)
+
+
+def test_inputs_need_equally_many_samples():
+    with pytest.raises(CompileError, match="2 of 'x', 1 of 'image'"):
+        load_samples({"x": ROWS, "image": np.zeros(6)}, [X, IMAGE])
+
+
+def test_nothing_is_unpickled(tmp_path):
+    np.savez(tmp_path / "objects.npz", x=ROWS.astype(object))
+    (tmp_path / "pickled.npy").write_bytes(pickle.dumps(ROWS))
+    with pytest.raises(CompileError, match="pickled Python objects"):
+        loaded(tmp_path / "objects.npz")
+    with pytest.raises(CompileError, match="not a NumPy file"):
+        loaded(tmp_path / "pickled.npy")
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".npy"])
+def test_a_damaged_file_gives_a_message_or_samples(tmp_path, suffix):
+    path, random, refused = tmp_path / f"x{suffix}", np.random.default_rng(0), 0
+    save_samples(path, {"x": ROWS})
+    whole = path.read_bytes()
+    for position in range(len(whole)):
+        for damaged in (whole[:position], whole[:position] + random.bytes(1) + whole[position + 1 :]):
+            path.write_bytes(damaged)
+            try:
+                assert loaded(path).shape[1:] == X.shape
+            except CompileError:
+                refused += 1
+    assert refused >= len(whole)
+
+
+@given(st.text('0123456789,;.\t "\n\r-e#a\ufeff', max_size=30))
+def test_any_text_gives_a_message_or_samples(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "fuzzed.csv"
+    path.write_bytes(text.encode())
+    try:
+        assert loaded(path).shape[1:] == X.shape
+    except CompileError as error:
+        assert error.remedy
+
+
+@pytest.mark.parametrize("name", ["y.npz", "y.npy", "y.csv"])
+def test_what_is_saved_loads_again(tmp_path, name):
+    save_samples(tmp_path / name, {"file": ROWS})
+    assert loaded(tmp_path / name).tolist() == ROWS[:, None].tolist()

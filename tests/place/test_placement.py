@@ -1,0 +1,176 @@
+"""Models that are divided between the host and the fabric."""
+
+import itertools
+import sys
+
+import numpy as np
+from onnx.reference import ReferenceEvaluator
+import pytest
+from graphs import Graph, dense_network, random_inputs
+from onnx import TensorProto, helper
+from reference import evaluate
+
+import siloom
+from siloom import CompileError
+
+PINS = {"first": "fabric", "last": "fabric"}
+
+
+def around_the_host(quantise):
+    """Two dense layers with a running sum between them, and a skip connection around that."""
+    g = Graph(3)
+    x = g.dequantize(g.input("x", [1, 4]), 0.03, -7)
+    skip = g.op("Relu", quantise(g, g.op("MatMul", x, g.weights([4, 4]), name="first")))
+    summed = quantise(g, g.op("CumSum", skip, 1, name="running"))
+    return g.model(y=g.quantize(g.op("MatMul", g.op("Add", summed, skip), g.weights([4, 2]), name="last"), 0.11))
+
+
+def qdq(g, x):
+    return g.qdq(x, 0.07, 3)
+
+
+def qonnx(g, x):
+    return g.quant(x, 0.13, 5)
+
+
+def targets(design):
+    return [segment["target"] for segment in design.manifest["segments"]]
+
+
+def host_nodes(design):
+    return {op["node"]: op["reason"] for op in design.manifest["host_ops"]}
+
+
+@pytest.mark.parametrize("quantise", [qdq, qonnx])
+def test_a_skip_around_the_host_makes_two_pieces_of_hardware(tmp_path, quantise):
+    model = around_the_host(quantise)
+    siloom.compile(model, place=PINS, top="net", cycles=4).save(tmp_path)
+    design = siloom.load(tmp_path)
+    assert targets(design) == ["fabric", "host", "fabric"]
+    assert design.manifest["sources"] == ["rtl/net_part0.sv", "rtl/net_part1.sv"]
+    assert list(host_nodes(design)) == ["running"]
+    inputs = random_inputs(model, 12)
+    assert np.array_equal(design.run(inputs, "rtl")["y"], design.run(inputs)["y"])
+    verification = design.verify(only="model", tolerance=1e-9)
+    assert verification, str(verification)
+
+
+def test_a_segment_that_is_not_worth_its_transfers_stays_on_the_host():
+    g = Graph()
+    x = g.op("MatMul", g.dequantize(g.input("x", [1, 96]), 0.03), g.weights([96, 96], bits=2), name="heavy")
+    x = g.qdq(g.op("CumSum", x, 1), 0.5)
+    design = siloom.compile(g.model(y=g.op("Abs", x, name="light")), cycles=96 * 96)
+    assert targets(design) == ["fabric", "host"]
+    assert "not worth its transfers" in host_nodes(design)["light"]
+
+
+def test_an_operator_follows_its_dequantiser_to_the_host():
+    model = dense_network((4, 3, 2))
+    relu = next(node.name for node in model.graph.node if node.op_type == "Relu")
+    dequantiser = next(node.name for node in model.graph.node if node.op_type == "DequantizeLinear")
+    design = siloom.compile(model, place={dequantiser: "host", "dense1": "fabric"}, cycles=6)
+    assert "no quantiser" in host_nodes(design)["dense0"]
+    assert relu in host_nodes(design)
+    with pytest.raises(CompileError, match="'dense0': it cannot run on the fabric apart from"):
+        siloom.compile(model, place={dequantiser: "host", "dense0": "fabric"})
+
+
+def test_every_way_of_placing_the_layers_gives_the_exact_result():
+    model = dense_network((4, 3, 3, 2))
+    inputs = random_inputs(model, 40)
+    expected = evaluate(model, inputs)["y"]
+    for choice in itertools.product(["host", "fabric"], repeat=3):
+        design = siloom.compile(model, place={f"dense{i}": target for i, target in enumerate(choice)}, cycles=12)
+        assert [f"dense{i}" in host_nodes(design) for i in range(3)] == [target == "host" for target in choice]
+        assert np.array_equal(design.run(inputs)["y"], expected)
+
+
+@pytest.mark.parametrize("mode", ["ROUND", "FLOOR", "CEIL", "UP", "DOWN", "HALF_UP", "HALF_DOWN"])
+def test_the_host_runs_qonnx_quantisers(mode):
+    g = Graph()
+    x = g.dequantize(g.input("x", [1, 64]), 0.125)
+    model = g.model(y=g.quant(x, 0.5, 5, zero_point=1, narrow=True, rounding=mode), sign=g.bipolar(x, 0.25))
+    inputs = random_inputs(model, 8)
+    outputs, expected = siloom.compile(model, valid_places=["host"]).run(inputs), evaluate(model, inputs)
+    for name, values in outputs.items():
+        assert np.array_equal(values, expected[name].astype(np.float32))
+
+
+def test_all_fabric_gives_a_reason_for_each_operator():
+    g = Graph()
+    x = g.op("CumSum", g.dequantize(g.input("x", [1, 3, 3]), 0.1), 1, name="running")
+    with pytest.raises(CompileError, match=r"(?s)2 operators.*'running' \(CumSum\).*'det' \(Det\).*Drop --all-fabric"):
+        siloom.compile(g.model(y=g.op("Det", g.qdq(x, 0.1), name="det")), all_fabric=True)
+
+
+def float_layer():
+    g = Graph()
+    x = g.op("MatMul", g.input("x", [1, 4], np.float32), g.floats([4, 3]), name="dense")
+    return g.model(y=g.op("CumSum", x, 1))
+
+
+@pytest.mark.parametrize("options", [{}, {"input_types": "int8"}])
+def test_a_float_model_is_not_moved_to_the_host_in_silence(options):
+    with pytest.raises(CompileError, match=r"(?s)node 'dense'.*--calibration"):
+        siloom.compile(float_layer(), **options)
+
+
+def test_a_model_with_nothing_for_the_fabric_is_an_error():
+    g = Graph()
+    model = g.model(y=g.op("CumSum", g.dequantize(g.input("x", [1, 4]), 0.1), 1, name="running"))
+    with pytest.raises(CompileError, match=r"(?s)'running' \(CumSum\).*nothing to do"):
+        siloom.compile(model)
+    assert "no RTL" in siloom.compile(model, place={"running": "host"}).manifest["warnings"][0]
+
+
+def test_an_operator_that_no_target_knows():
+    g = Graph()
+    model = g.model(y=g.op("Mystery", g.input("x", [1, 4]), domain="com.example", name="odd"))
+    with pytest.raises(CompileError, match=r"node 'odd'.*fabric.*host: onnxruntime has no operator Mystery"):
+        siloom.compile(model)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"place": {"frist": "host"}}, "Did you mean one of 'first'"),
+        ({"place": {"first": "gpu"}}, "no target called 'gpu'"),
+        ({"place": {"running": "fabric"}}, "node 'running': it cannot run on the fabric"),
+        ({"valid_places": ["host/double"]}, "'host/double' is not a place"),
+        ({"place_factors": {"speed": 1}}, "not a placement factor"),
+    ],
+)
+def test_wrong_requests(options, message):
+    with pytest.raises(CompileError, match=message):
+        siloom.compile(around_the_host(qdq), **options)
+
+
+def test_without_onnxruntime_a_build_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    model = around_the_host(qdq)
+    design = siloom.compile(model, cycles=16)
+    assert "siloom[host]" in design.manifest["notices"][0]
+    with pytest.raises(CompileError, match=r"pip install 'siloom\[host\]'"):
+        design.run(random_inputs(model, 1))
+
+
+def scikit_learn_classifier():
+    """What skl2onnx writes for a StandardScaler and a classifier with text labels."""
+    g, ml, labels = Graph(5), "ai.onnx.ml", ["cat", "dog", "eel"]
+    x = g.op("Scaler", g.input("X", [None, 4], np.float32), offset=[1.0, 2, 3, 4], scale=[0.5, 1, 2, 1], domain=ml)
+    scores = g.op("Softmax", g.op("Add", g.op("MatMul", x, g.floats([4, 3]), name="MatMul"), g.floats([1, 3])))
+    label = g.op("ArrayFeatureExtractor", np.array(labels, object), g.op("ArgMax", scores, axis=1), domain=ml)
+    model = g.model(label=g.op("Reshape", label, [-1]), scores=g.op("ZipMap", scores, classlabels_strings=labels, domain=ml))
+    model.graph.output[0].CopyFrom(helper.make_tensor_value_info("label", TensorProto.STRING, [None]))
+    return model
+
+
+def test_a_scikit_learn_classifier():
+    model, x = scikit_learn_classifier(), np.random.default_rng(0).normal([1, 2, 3, 4], 1, (200, 4)).astype("f4")
+    labels, maps = ReferenceEvaluator(model).run(["label", model.graph.node[3].output[0]], {"X": x})
+    design = siloom.compile(model, calibration=x, cycles=12)
+    outputs = design.run(x)
+    assert design.manifest["model"]["outputs"][1]["classes"] == ["cat", "dog", "eel"]
+    assert "MatMul" not in host_nodes(design)
+    assert np.abs(outputs["scores"] - maps).max() < 0.04
+    assert np.mean(outputs["label"] == labels) > 0.97
