@@ -58,7 +58,7 @@ def qlinear_conv(op: OnnxOp, g: Graph) -> Replacement:
     inputs = [_operand(g, op, 0), _operand(g, op, 3, axis=0)]
     if (bias := op.input(8)) is not None:
         inputs.append(_bias(g, bias, op.operands[1], op.operands[4]))
-    real = _windowed(g, "Conv", inputs(op))
+    real = _windowed(g, "Conv", inputs, op.attrs)
     return real and _result(g, op, real, 6)
 
 
@@ -109,7 +109,7 @@ def qlinear_softmax(op: OnnxOp, g: Graph) -> Replacement:
 
 @HANDLERS.register("QLinearAveragePool", "QLinearGlobalAveragePool", domain=MICROSOFT)
 def qlinear_pool(op: OnnxOp, g: Graph) -> Replacement:
-    real = _windowed(g, op.op_type.removeprefix("QLinear"), [_operand(g, op, 0)](op))
+    real = _windowed(g, op.op_type.removeprefix("QLinear"), [_operand(g, op, 0)], op.attrs)
     return real and _result(g, op, real, 3)
 
 
