@@ -6,11 +6,12 @@ what gets built. Once a kernel has its netlist, `siloom.transforms.dp.area` coun
 
 from functools import lru_cache
 from math import ceil, prod
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.ir import SSAValue
 
-from siloom.dialects import qint
+from siloom.dialects import flow, qint
 from siloom.dialects.interpreter import Array
 from siloom.dialects.qint.arrays import span
 from siloom.support.device import Device
@@ -153,22 +154,45 @@ def constant_matrix(weights: Array, x_bits: int, device: Device) -> Resources:
     return _pipelined(heap_luts((digits - sums) * x_bits * kept, device))
 
 
+class _Constant(NamedTuple):
+    """An operand that is known at compile time, as `copies` words side by side in a ROM of `depth`."""
+
+    values: Array
+    depth: int
+    copies: int
+
+
+def _constant(op: qint.QintOp, operand: SSAValue, lanes: int) -> _Constant | None:
+    if isinstance(rom := operand.owner, flow.RomOp):
+        if rom.hold.value.data >= lanes:  # All the lanes are in one channel.
+            return _Constant(rom.contents.array, len(rom.contents.array), 1)
+        return _Constant(rom.contents.array, ceil(rom.period / lanes), lanes)
+    if (values := qint.constant_value(operand)) is None:
+        return None
+    channels = prod(values.shape[:-1]) if isinstance(op, qint.StepOp) and operand is op.thresholds else values.size
+    return _Constant(values, ceil(channels / lanes), lanes)
+
+
 def pointwise(op: qint.QintOp, lanes: int, device: Device, use_dsp: bool = True) -> Resources:
-    """`lanes` copies of an operation. Constants that differ by channel are wired if the lanes cover them all."""
+    """`lanes` copies of an operation. Constants that differ by channel are wired if the lanes cover them all.
+
+    Such constants are either a `qint.constant` with an axis of channels or, in the body of a map, a `flow.rom`.
+    """
     widths = [qint.range_of(operand).bits for operand in op.operands]
     bits = qint.range_of(op.result).bits
-    constants = [values for operand in op.operands if (values := qint.constant_value(operand)) is not None]
-    depth = max((ceil(_channels(op, operand) / lanes) for operand in op.operands), default=1)
+    known = [_constant(op, operand, lanes) for operand in op.operands]
+    constants = [constant for constant in known if constant]
+    depth = max((constant.depth for constant in constants), default=1)
     wired = bool(constants) and depth == 1
     stored = Resources()
-    if depth > 1 and not isinstance(op, qint.StepOp):
-        stored = memory(depth, lanes * sum(span(values).bits for values in constants), device)
+    if not isinstance(op, qint.StepOp):
+        stored = sum((memory(c.depth, c.copies * span(c.values).bits, device) for c in constants), stored)
     match op:
         case qint.MulOp():
             each = products(1, 1, widths[0], widths[1], device, use_dsp)
             if wired:
-                data_bits = widths[qint.constant_value(op.lhs) is not None]
-                adders = constant_matrix(constants[0].reshape(-1, 1, 1), data_bits, device) * (1 / constants[0].size)
+                factors, data_bits = constants[0].values, widths[known[0] is not None]
+                adders = constant_matrix(factors.reshape(-1, 1, 1), data_bits, device) * (1 / factors.size)
                 each = adders if not each.dsp or adders.lut <= DSP_WORTH * each.dsp else each
         case qint.AddOp() | qint.SubOp():
             each = _pipelined(0 if wired else bits)
@@ -185,13 +209,6 @@ def pointwise(op: qint.QintOp, lanes: int, device: Device, use_dsp: bool = True)
         case _:
             each = Resources()
     return each * lanes + stored
-
-
-def _channels(op: qint.QintOp, operand: SSAValue) -> int:
-    """For how many channels a constant operand has values of their own."""
-    if (values := qint.constant_value(operand)) is None:
-        return 1
-    return prod(values.shape[:-1]) if isinstance(op, qint.StepOp) and operand is op.thresholds else values.size
 
 
 def step(thresholds: int, bits: int, depth: int, device: Device) -> Resources:

@@ -1,11 +1,11 @@
 """The cells of a netlist, and how long each takes."""
 
 from collections.abc import Sequence
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from xdsl.utils.str_enum import StrEnum
 
 from siloom.dialects.dp.words import Bits
 from siloom.support.device import Device

@@ -92,4 +92,4 @@ class Levels:
 def evaluate(cells: Sequence[Cell], words: Sequence[Word], operands: Sequence[Integers]) -> Integers:
     """The values of `words`, as `[result, word]`."""
     levels = Levels(cells, operands)
-    return np.stack([levels.word(word) for word in words], axis=1)[levels.emits]
+    return np.asarray(np.stack([levels.word(word) for word in words], axis=1)[levels.emits])

@@ -20,7 +20,7 @@ class _Emitter:
     def __init__(self, circuit: Circuit, inputs: Sequence[Sequence[Signal]], stages: Stages) -> None:
         self.circuit, self.inputs, self.stages = circuit, inputs, stages
         self.nets: dict[int, list[tuple[Signal, int]]] = {}
-        """For each net, the word that holds it and its place there, in each stage from the first in which it is ready."""
+        """For each net, the word that holds it and its place there, in each stage from when it is ready."""
         self._words: dict[tuple[Bits, int], Signal] = {}
 
     def run(self) -> None:
@@ -78,7 +78,7 @@ class _Emitter:
         inputs = [self.word(bits, stage) for bits in cell.inputs]
         if cell.kind is Kind.INPUT:
             operand, lane = cell.param
-            return self.inputs[operand][lane][: cell.width]
+            return self.inputs[int(operand)][int(lane)][: cell.width]
         if cell.kind is Kind.ADDRESS:
             return self._address(cell.param, stage).resize(cell.width)
         if cell.kind in ACCUMULATORS:

@@ -64,7 +64,8 @@ def _reduce(path: Datapath, op: qint.ReduceOp, x: Array) -> Array:
     def combined(elements: list[Any]) -> Element:
         if op.kind.data == "sum":
             return _tree(Sum.plus, list(map(path.linear, elements)))
-        return _tree(lambda a, b: pointwise.greater_of(path.net, a, b), elements)
+        words: list[Word] = elements
+        return _tree(lambda a, b: pointwise.greater_of(path.net, a, b), words)
 
     return tensor((combined(list(row)) for row in rows), qint.shape_of(op.result))
 

@@ -15,7 +15,7 @@ from siloom.dialects.dp.netlist import MAX_LUT_INPUTS
 from siloom.dialects.dp.words import Bit, Bits, Word, width_of
 from siloom.dialects.interpreter import Array
 from siloom.dialects.qint.arrays import exact, holding
-from siloom.lowering.qint_to_dp.values import Datapath, Element, Stored, Sum, stored
+from siloom.lowering.qint_to_dp.values import Datapath, Element, Stored, Sum, stored, tensor
 from siloom.transforms import cost
 
 SIDE_BY_SIDE = 3
@@ -43,7 +43,7 @@ def step(path: Datapath, x: Word, thresholds: Sequence[Element], base: int) -> E
     if len(schedules) > 1 or not all(isinstance(threshold, int | Stored) for threshold in thresholds):
         return _search_words(path, x, [path.word(threshold) for threshold in thresholds], base)
     schedule = schedules.pop() if schedules else Schedule(1, 1, 0)
-    columns = [t.values if isinstance(t, Stored) else exact([t] * schedule.depth) for t in thresholds]
+    columns = [t.values if isinstance(t, Stored) else exact(tensor([t] * schedule.depth, [-1])) for t in thresholds]
     room = max(max(-x.lo, x.hi) + 1, *(int(np.abs(column).max()) for column in columns))
     limits = np.clip(holding(np.stack(columns, axis=1), room), x.lo, x.hi + 1)
     always, never = (limits == x.lo).all(axis=0), (limits > x.hi).all(axis=0)

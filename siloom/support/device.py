@@ -8,6 +8,7 @@ import tomllib
 from dataclasses import dataclass, fields
 from functools import cache
 from importlib.resources import files
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +82,7 @@ def device_names() -> list[str]:
     return sorted(entry.name.removesuffix(".toml") for entry in entries if entry.name.endswith(".toml"))
 
 
-def load_device(name_or_path: "str | Path | Device" = DEFAULT_DEVICE) -> Device:
+def load_device(name_or_path: str | PathLike[str] | Device = DEFAULT_DEVICE) -> Device:
     """A built-in device by its name, or a user's from a TOML file."""
     if isinstance(name_or_path, Device):
         return name_or_path

@@ -53,7 +53,7 @@ def _needed_part(cell: Cell, places: list[int]) -> tuple[Cell, Bits]:
 def trim(circuit: Circuit) -> Circuit:
     live = {bit >> 1 for bit in circuit.result_bits()}
     sums = [cell for cell in circuit.cells if cell.kind in ACCUMULATORS]
-    kept = []
+    kept: list[tuple[Cell, Bits]] = []
     for cell in reversed(circuit.cells):
         places = [place for place in range(cell.width) if cell.net + place in live]
         if sums and cell is sums[0] and not places and not (kept and kept[-1][0].kind in ACCUMULATORS):
