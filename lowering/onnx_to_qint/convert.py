@@ -8,6 +8,7 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from siloom.dialects import onnx, qint
+from siloom.lowering.onnx_to_qint import approximations
 from siloom.lowering.onnx_to_qint.dispatch import blaming, lower_constants, lower_node
 from siloom.lowering.onnx_to_qint.exact import floats, integers
 from siloom.lowering.onnx_to_qint.input_types import Grid
@@ -73,7 +74,7 @@ class Conversion:
         self.ports.append(qint.Codes(name, shape, onnx.dtype_of(tensor).name, *terms, grid.rounding))
 
     def _grid(self, name: str, tensor: SSAValue, declared: str | None) -> Grid:
-        if onnx.dtype_of(tensor) == object:
+        if onnx.dtype_of(tensor).kind == "O":
             raise CompileError(f"{name!r} is not a tensor of numbers")
         if declared is not None:
             return declared_grid(name, tensor, declared)
@@ -121,7 +122,9 @@ class Conversion:
 def convert(function: FuncOp, input_types: Mapping[str, str]) -> FuncOp:
     conversion = Conversion(function, input_types)
     conversion.run()
-    return conversion.finish()
+    lowered = conversion.finish()
+    approximations.collect(lowered)
+    return lowered
 
 
 class Survey(Conversion):

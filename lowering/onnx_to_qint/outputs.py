@@ -8,6 +8,7 @@ from xdsl.ir import SSAValue
 
 from siloom.dialects import onnx
 from siloom.dialects.qint import Builder, Codes, range_of
+from siloom.lowering.onnx_to_qint.approximations import declare
 from siloom.lowering.onnx_to_qint.exact import Array, all_whole, exact, floats, integers
 from siloom.lowering.onnx_to_qint.forcing import as_mapped, is_algebraic, of_one_integer, quantise, to_linear, to_scaled
 from siloom.lowering.onnx_to_qint.linear import whole
@@ -68,7 +69,5 @@ def _rounded(b: Builder, value: Mapped) -> Scaled:
         return to_scaled(b, approximate(b, x, expression, Fraction(2) ** (exponent - SMOOTH_BITS)))
     step = Fraction(2) ** (min(exponent, 0) - FINE_PLACES)
     codes = to_scaled(b, quantise(b, value, Quantiser(HALF_CEIL, scale=exact(step)))).codes
-    from siloom.lowering.onnx_to_qint.approximations import declare
-
     declare(codes, "rounded output", b.node, float(step / 2))
     return Scaled(codes, exact(step), exact(0))

@@ -6,6 +6,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder
+from siloom.lowering.onnx_to_qint.approximations import declare, piecewise
 from siloom.lowering.onnx_to_qint.exact import Array, Real, exact, rational_near
 from siloom.lowering.onnx_to_qint.expressions import Call, Evaluator, Expression, Literal, channel_shape, walk
 from siloom.lowering.onnx_to_qint.linear import linear
@@ -17,17 +18,12 @@ from siloom.support.errors import CompileError
 
 def approximate(b: Builder, x: SSAValue, expression: Expression, tolerance: Real) -> Linear:
     """Channels may scale the function's input and its result differently, but must share the curve between."""
-    from siloom.lowering.onnx_to_qint.approximations import piecewise
-
     gain, offset, expression = _peel_scaling(expression)
     inner, curve = _split_input(expression)
-    evaluator = Evaluator(curve)
     step = rational_near(tolerance / np.max(np.abs(gain)), 64) if np.any(gain != 0) else Fraction(1)
-
-    def function(values: Array) -> Array:
-        return evaluator.approximately(np.zeros(values.shape, int), values)
-
-    result = piecewise(b, x, inner.gain, inner.offset, function, step)
+    result = piecewise(b, x, inner.gain, inner.offset, Evaluator(curve), step)
+    node = next((part.node for part in walk(curve) if isinstance(part, Call) and part.node), b.node)
+    declare(result.codes, "piecewise linear", node, float(tolerance))
     return linear(result.codes, gain * result.step, offset)
 
 

@@ -20,7 +20,7 @@ MAX_COMPOSED_TABLE = 1 << 12
 
 @dataclass(frozen=True)
 class Canonicalize(ModulePass):
-    """Drops operations that change nothing, merges neighbours, and folds signs into weights and sums into thresholds."""
+    """Drops what changes nothing, merges neighbours, and folds signs into weights and sums into thresholds."""
 
     name = "qint-canonicalize"
 
@@ -32,6 +32,7 @@ class Canonicalize(ModulePass):
             extreme_as_clamp,
             sign_into_weights,
             sum_into_thresholds,
+            sum_into_base,
             compose_tables,
             merge_layouts,
             slice_of_concat,
@@ -109,15 +110,21 @@ def sign_into_weights(b: Builder, op: QintOp) -> SSAValue | None:
 
 
 def sum_into_thresholds(b: Builder, op: QintOp) -> SSAValue | None:
-    """step(x + a, t) is step(x, t - a), and step(x, t) + c has another base."""
-    if isinstance(op, qint.StepOp) and (thresholds := constant_value(op.thresholds)) is not None:
-        if (add := producer(op.input, qint.AddOp)) and (parts := split_constant(add)):
-            shifted = b.sub(thresholds, parts[1][..., np.newaxis])
-            return b.step(parts[0], shifted, op.base.value.data)
-    if isinstance(op, qint.AddOp) and (parts := split_constant(op)) and compact(parts[1]).size == 1:
-        if (step := producer(parts[0], qint.StepOp)) and step.codes is None:
-            return b.step(step.input, step.thresholds, step.base.value.data + int(parts[1].flat[0]))
-    return None
+    """step(x + a, t) is step(x, t - a)."""
+    if not isinstance(op, qint.StepOp) or (thresholds := constant_value(op.thresholds)) is None:
+        return None
+    if not (add := producer(op.input, qint.AddOp)) or not (parts := split_constant(add)):
+        return None
+    return b.step(parts[0], b.sub(thresholds, parts[1][..., np.newaxis]), op.base.value.data)
+
+
+def sum_into_base(b: Builder, op: QintOp) -> SSAValue | None:
+    """step(x, t) + c has another base."""
+    if not isinstance(op, qint.AddOp) or not (parts := split_constant(op)) or compact(parts[1]).size > 1:
+        return None
+    if not (step := producer(parts[0], qint.StepOp)) or step.codes is not None:
+        return None
+    return b.step(step.input, step.thresholds, step.base.value.data + int(parts[1].flat[0]))
 
 
 def compose_tables(b: Builder, op: QintOp) -> SSAValue | None:
@@ -126,7 +133,7 @@ def compose_tables(b: Builder, op: QintOp) -> SSAValue | None:
     if not isinstance(op, qint.PointwiseOp) or len(computed) != 1:
         return None
     lookup = producer(computed[0], qint.LookupOp)
-    if lookup is None or len(lookup.table.array) > MAX_COMPOSED_TABLE or "approximation" in lookup.attributes:
+    if lookup is None or len(lookup.table.array) > MAX_COMPOSED_TABLE:
         return None
     shapes = [shape for x, shape in zip(op.operands, op.element_shapes(), strict=True) if x is not computed[0]]
     if any(np.prod(shape) > 1 for shape in shapes) or range_of(op.result).bits > range_of(lookup.result).bits:

@@ -38,10 +38,8 @@ def inherit(b: qint.Builder, old: qint.QintOp, value: SSAValue) -> SSAValue:
     value = b.broadcast(value, qint.shape_of(old.result))
     if not value.uses:
         value = b.claim(value, *qint.range_of(old.result))
-    if isinstance(value.owner, qint.QintOp) and not isinstance(value.owner, qint.ConstantOp):
-        for mark in ("codes", "approximation"):
-            if mark in old.attributes:
-                value.owner.attributes.setdefault(mark, old.attributes[mark])
+    if old.codes is not None and isinstance(value.owner, qint.QintOp) and not isinstance(value.owner, qint.ConstantOp):
+        value.owner.attributes.setdefault("codes", old.codes)
     return value
 
 

@@ -1,6 +1,7 @@
 """One handler for each ONNX operator that the fabric runs. Importing a module registers its handlers."""
 
 from siloom.lowering.onnx_to_qint.handlers import (
+    approximate,
     convolution,
     elementwise,
     gather,
@@ -13,6 +14,7 @@ from siloom.lowering.onnx_to_qint.handlers import (
 )
 
 __all__ = [
+    "approximate",
     "convolution",
     "elementwise",
     "gather",
