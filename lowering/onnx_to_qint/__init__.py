@@ -29,7 +29,8 @@ class ConvertOnnxToQint(ModulePass):
     input_types: tuple[str, ...] = ()
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        function, types = main_function(op), {}
+        function = main_function(op)
+        types: dict[str, str] = {}
         for entry in sorted(self.input_types, key=lambda entry: "=" in entry):
             name, equals, text = entry.rpartition("=")
             types |= dict.fromkeys([name] if equals else input_names(function), text)

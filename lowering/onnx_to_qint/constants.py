@@ -33,7 +33,7 @@ def fold(function: Function, node: str | None, operands: Sequence[Constant]) -> 
                     )
 
     def one(*numbers: Fraction) -> object:
-        return call(function, node, *((lambda number=number: number) for number in numbers))  # type: ignore[misc]
+        return call(function, node, *((lambda number=number: number) for number in numbers))
 
     return constant(each(one, *(operand.values() for operand in operands)), shape)
 

@@ -13,7 +13,7 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from siloom.lowering.onnx_to_qint.exact import Array, Real, rational_near, square_root
+from siloom.lowering.onnx_to_qint.exact import Array, Real, magnitude, rational_near, square_root
 from siloom.lowering.onnx_to_qint.expressions import Function, Span, UndefinedError
 
 PRECISION = 320
@@ -56,7 +56,7 @@ class Curve(Function):
         return Span(low, high, rises, falls).widened(44)
 
     def _spans_break(self, x: Span) -> Any:
-        found = np.False_
+        found: Any = np.False_
         for point in self.breaks:
             if self.period is None:
                 found = found | (x.low <= point) & (point <= x.high)
@@ -135,9 +135,11 @@ SIGMOID = Curve("Sigmoid", lambda x: 1 / (1 + np.exp(-x)), _by_mpmath(_precise.s
 SOFTPLUS = Curve(
     "Softplus",
     lambda x: np.logaddexp(0, x),
-    lambda x: max(x, Fraction(0)) + _by_mpmath(lambda y: _precise.log1p(_precise.exp(y)), saturates=True)(-abs(x)),
+    lambda x: (
+        max(x, Fraction(0)) + _by_mpmath(lambda y: _precise.log1p(_precise.exp(y)), saturates=True)(-magnitude(x))
+    ),
 )
-SOFTSIGN = Curve("Softsign", lambda x: x / (1 + np.abs(x)), lambda x: x / (1 + abs(x)))
+SOFTSIGN = Curve("Softsign", lambda x: x / (1 + np.abs(x)), lambda x: x / (1 + magnitude(x)))
 ROOT_OF_TWO_OVER_PI = _by_mpmath(lambda two: _precise.sqrt(two / _precise.pi))(Fraction(2))
 
 CURVES = {

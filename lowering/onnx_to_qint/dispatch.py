@@ -1,6 +1,6 @@
 """Find each operation's handler and run it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -39,13 +39,16 @@ def lower_node(node: Node) -> None:
         if any(0 in known_shape(result) for result in op.outputs if result is not None):
             raise CompileError("its result is empty")
         found = function(node)
-        values = list(found) if isinstance(found, list | tuple) else [found]
-        if op.op_type in _WRAPPING and (limits := integer_limits(node.dtype)) and node.dtype != bool:
-            values[0] = wrapped(node.b, values[0], limits)
+        if isinstance(found, Sequence):
+            values = dict(enumerate(found))
+        elif op.op_type in _WRAPPING and (limits := integer_limits(node.dtype)) and node.dtype.kind != "b":
+            values = {0: wrapped(node.b, found, limits)}
+        else:
+            values = {0: found}
         for index, result in enumerate(op.results):
-            if index < len(values) and values[index] is not None:
-                assert values[index].shape == known_shape(result), f"{op.op_type} gave shape {values[index].shape}"
-                node.values[result] = values[index]
+            if (value := values.get(index)) is not None:
+                assert value.shape == known_shape(result), f"{op.op_type} gave shape {value.shape}"
+                node.values[result] = value
             elif op.output(index) is not None and result.uses:
                 raise CompileError(f"the fabric does not compute its result {index}")
 

@@ -75,7 +75,7 @@ class Surd:
     def __neg__(self) -> Surd:
         return Surd({radicand: -coefficient for radicand, coefficient in self.terms.items()})
 
-    def __abs__(self) -> Surd:
+    def __abs__(self) -> Real:
         return -self if self < 0 else self
 
     def __sub__(self, other: Real | int) -> Real:
@@ -188,7 +188,11 @@ def common_unit(numbers: Iterable[Real]) -> Real | None:
     ratios = [ratio for number in nonzero if isinstance(ratio := number / nonzero[0], Fraction)]
     if len(ratios) < len(nonzero):
         return None
-    return abs(nonzero[0]) / math.lcm(*(ratio.denominator for ratio in ratios))
+    return magnitude(nonzero[0]) / math.lcm(*(ratio.denominator for ratio in ratios))
+
+
+def magnitude(number: Real) -> Real:
+    return -number if number < 0 else number
 
 
 def is_whole(number: Real) -> bool:

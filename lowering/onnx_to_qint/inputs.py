@@ -133,7 +133,7 @@ def _unquantised(name: str, op: Operation, why: str = "which no quantiser rounds
     return Unquantised(
         f"{'it' if named else 'an output'} reads the float tensor {name!r}, {why}",
         node=op.node_name if isinstance(op, onnx.OnnxOp) else None,
-        remedy="Give the input a type, as in --input-type 'fixed<16,6>', or quantise the model with --calibration FILE.",
+        remedy="Give it a type, as in --input-type 'fixed<16,6>', or quantise the model with --calibration FILE.",
     )
 
 

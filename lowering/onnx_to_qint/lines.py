@@ -111,7 +111,7 @@ def round_line(b: Builder, x: SSAValue, line: RoundedLine) -> SSAValue:
         met = (codes > least) & (codes <= most)
         if met.any():
             row[met] = line_thresholds(gain, offset, line.mode, codes[met] - zero)
-        return row.astype(np.int64) if max(-first, last) < 2**62 else row
+        return np.asarray(row, np.int64 if max(-first, last) < 2**62 else object)
 
     rows = np.stack([thresholds(*channel[:3], *end) for channel, end in zip(channels, ends, strict=True)])
     return b.step(x, rows.reshape(*shape, -1), base)
@@ -129,7 +129,7 @@ def _multiply_and_shift(b: Builder, x: SSAValue, line: RoundedLine) -> SSAValue:
         rounded = plus(b, times(b, x, integers(gain * 2**places)), integers(offset * 2**places))
         rounded = b.shift(rounded, places, "half_even")
     elif mode.ties == "even" and _has_ties(gain, offset, *range_of(x)):
-        quarter = Fraction(1, 4)
+        quarter = exact(Fraction(1, 4))
         rounded = b.add(floor(FLOOR, gain / 2, offset / 2 + quarter), floor(CEIL, gain / 2, offset / 2 - quarter))
     elif mode.ties in ("even", "up", "down"):
         rounded = floor(HALF_CEIL if mode.ties == "even" else mode)

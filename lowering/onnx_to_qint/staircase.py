@@ -47,7 +47,7 @@ class CodeFinder:
             raise TooFineError
         for index in np.flatnonzero(close):
             code = self.evaluator.evaluate(int(channels[index]), Fraction(int(points[index])))
-            if abs(code) >= 2**62:
+            if not -(2**62) < code < 2**62:
                 raise TooFineError
             codes[index] = math.floor(code)
         return codes

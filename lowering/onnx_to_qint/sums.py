@@ -52,7 +52,7 @@ def _fit(
     """The shift, the bias and the multipliers."""
     points = np.stack([axis.ravel() for axis in np.meshgrid(*(np.arange(lo, hi + 1) for lo, hi in ranges))], axis=1)
     slopes = floats(np.array(gains, object))
-    if max(np.abs(slopes).max() * np.abs(points).max(), abs(offset)) > 2**20:
+    if max(np.abs(slopes).max() * np.abs(points).max(), abs(float(offset))) > 2**20:
         return None
     values, error = points @ slopes + float(offset), 2.0**-24
     codes, upper = (np.clip(mode.floats(values + e) + zero, low, high).astype(np.int64) for e in (-error, error))

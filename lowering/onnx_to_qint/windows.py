@@ -65,7 +65,7 @@ class Window:
         if array.size == 1 and outside is None:
             return array.reshape(())
         array = np.broadcast_to(array, (len(array), channels, *array.shape[2:]))
-        index, valid = [], np.True_
+        index, valid = [], np.ones((), bool)
         for axis in range(rank):
             shape = [1] * (2 * rank)
             shape[axis], shape[rank + axis] = self.outputs[axis], self.kernel[axis]

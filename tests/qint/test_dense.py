@@ -31,7 +31,9 @@ def test_a_sum_at_its_extreme_saturates_and_does_not_wrap():
 def test_matmul_integer_with_zero_points():
     g = Graph()
     weights = g.random.integers(0, 256, (5, 3)).astype(np.uint8)
-    check(g.model(y=g.op("MatMulInteger", g.input("x", [1, 2, 5], np.uint8), weights, np.uint8(9), np.uint8([1, 128, 7]))))
+    check(
+        g.model(y=g.op("MatMulInteger", g.input("x", [1, 2, 5], np.uint8), weights, np.uint8(9), np.uint8([1, 128, 7])))
+    )
 
 
 @pytest.mark.parametrize(("scale", "zero_point"), [(4.0, 0), (4.0, 3), (6.0, -5), (0.5, 1), (-2.0, 0)])
@@ -46,7 +48,9 @@ def test_ties_go_to_even_before_the_zero_point_is_added(scale, zero_point):
 def test_rounding_modes_with_ties_and_negative_scales(mode, bits):
     g = Graph()
     x = g.op("Add", g.dequantize(g.input("x", [1, 4]), 0.25 if bits < 16 else 96.0), [0.0, 0.125, 1.0, 3.0])
-    y = g.quant(x, [1.0, -0.5, 1.5, 0.3] if bits < 16 else [2.0, -6.0, 1.5, 0.3], bits, [0, 1, 0, 3], narrow=True, rounding=mode)
+    y = g.quant(
+        x, [1.0, -0.5, 1.5, 0.3] if bits < 16 else [2.0, -6.0, 1.5, 0.3], bits, [0, 1, 0, 3], narrow=True, rounding=mode
+    )
     check(g.model(y=y), {"x": every_code(width=4)[::3]})
 
 
@@ -120,7 +124,9 @@ def test_trunc(mode):
 def test_trunc_with_an_output_scale_saturates():
     g = Graph()
     x = g.dequantize(g.input("x", [1, 1]), 0.5)
-    model = g.model(y=g.op("Trunc", x, 0.5, 0.0, 8.0, 2.0, 4.0, domain=QONNX, rounding_mode="FLOOR", signed=1, narrow=0))
+    model = g.model(
+        y=g.op("Trunc", x, 0.5, 0.0, 8.0, 2.0, 4.0, domain=QONNX, rounding_mode="FLOOR", signed=1, narrow=0)
+    )
     assert np.array_equal(run(lower(model), {"x": every_code()})["y"][:, 0], np.clip(every_code() >> 2, -8, 7) * 2)
 
 
@@ -144,7 +150,11 @@ def test_constant_and_unread_channels_go():
 
 def test_an_unquantised_rectifier_between_layers_stays_exact():
     g = Graph()
-    x = g.op("Add", g.op("MatMul", g.dequantize(g.input("x", [1, 4]), 0.25), g.weights([4, 3], scale=0.125)), [1.5, 0.0, -7.0])
+    x = g.op(
+        "Add",
+        g.op("MatMul", g.dequantize(g.input("x", [1, 4]), 0.25), g.weights([4, 3], scale=0.125)),
+        [1.5, 0.0, -7.0],
+    )
     check(g.model(y=g.op("MatMul", g.op("LeakyRelu", x, alpha=0.125), g.weights([3, 2]))))
 
 
@@ -164,6 +174,9 @@ def test_weights_on_the_left():
 
 def test_the_product_of_two_computed_tensors():
     g = Graph()
-    queries, keys = g.dequantize(g.input("q", [1, 2, 3, 4]), 0.03, 5), g.dequantize(g.input("k", [1, 2, 5, 4]), 0.02, -9)
+    queries, keys = (
+        g.dequantize(g.input("q", [1, 2, 3, 4]), 0.03, 5),
+        g.dequantize(g.input("k", [1, 2, 5, 4]), 0.02, -9),
+    )
     scores = g.op("MatMul", g.op("Mul", queries, 0.35), g.op("Transpose", keys, perm=[0, 1, 3, 2]))
     check(g.model(y=g.quantize(scores, 0.1)))

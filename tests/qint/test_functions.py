@@ -7,8 +7,8 @@ from onnx import TensorProto, helper
 from siloom.dialects import qint
 from siloom.lowering.onnx_to_qint.approximations import listed
 
-EVERYWHERE = "Abs Asinh Atan Ceil Celu Cos Cosh Elu Erf Exp Floor Gelu HardSigmoid HardSwish LeakyRelu Mish Neg Relu Round"
-EVERYWHERE += " Selu Sigmoid Sign Sin Sinh Softplus Softsign Tan Tanh ThresholdedRelu"
+EVERYWHERE = "Abs Asinh Atan Ceil Celu Cos Cosh Elu Erf Exp Floor Gelu HardSigmoid HardSwish LeakyRelu Mish Neg"
+EVERYWHERE += " Relu Round Selu Sigmoid Sign Sin Sinh Softplus Softsign Tan Tanh ThresholdedRelu"
 DOMAINS = dict.fromkeys(EVERYWHERE.split(), (2.0**-5, 0.0))
 DOMAINS |= dict.fromkeys(["Acos", "Asin", "Atanh"], (0.0077, 0.0))
 DOMAINS |= dict.fromkeys(["Acosh", "Log", "Reciprocal", "Sqrt"], (2.0**-5, 5.0))
@@ -41,8 +41,16 @@ def test_a_function_of_a_wide_sum_is_exact(name, mode):
 
 def test_a_sigmoid_never_reaches_one():
     g = Graph()
-    y = g.quant(g.op("Sigmoid", g.dequantize(g.input("x", [1, 1], np.int16), 1.0, dtype=np.int16)), 0.25, 4, rounding="FLOOR")
-    assert run(lower(g.model(y=y)), {"x": np.array([-30000, -1, 0, 50, 30000])})["y"].ravel().tolist() == [0, 0.25, 0.5, 0.75, 0.75]
+    y = g.quant(
+        g.op("Sigmoid", g.dequantize(g.input("x", [1, 1], np.int16), 1.0, dtype=np.int16)), 0.25, 4, rounding="FLOOR"
+    )
+    assert run(lower(g.model(y=y)), {"x": np.array([-30000, -1, 0, 50, 30000])})["y"].ravel().tolist() == [
+        0,
+        0.25,
+        0.5,
+        0.75,
+        0.75,
+    ]
 
 
 def wide_sum(g):
@@ -123,7 +131,15 @@ def test_gather_by_data(rows, table):
 def test_an_index_out_of_range_reads_the_nearer_end():
     g = Graph()
     model = g.model(y=g.op("Gather", np.int8([10, 20, 30]), g.input("x", [1, 1])))
-    assert run(lower(model), {"x": np.array([-100, -4, -3, -1, 2, 3, 100])})["y"].ravel().tolist() == [10, 10, 10, 30, 30, 30, 30]
+    assert run(lower(model), {"x": np.array([-100, -4, -3, -1, 2, 3, 100])})["y"].ravel().tolist() == [
+        10,
+        10,
+        10,
+        30,
+        30,
+        30,
+        30,
+    ]
 
 
 def test_gather_nd_by_data():
@@ -135,12 +151,21 @@ def test_gather_nd_by_data():
 def recurrence():
     g = Graph()
     x = g.op("Transpose", g.dequantize(g.input("x", [1, 5, 3]), 0.02, 4), perm=[1, 0, 2])
-    x, weights, outside = g.op("Add", g.op("MatMul", x, g.weights([3, 2], axis=1)), g.floats(2)), g.weights([2, 2]), len(g.nodes)
+    x, weights, outside = (
+        g.op("Add", g.op("MatMul", x, g.weights([3, 2], axis=1)), g.floats(2)),
+        g.weights([2, 2]),
+        len(g.nodes),
+    )
     h = g.op("Tanh", g.qdq(g.op("Add", g.op("MatMul", "h", weights), "item"), 0.03))
     h = g.qdq(h, 2.0**-7, 1)
-    ends = [[helper.make_tensor_value_info(n, TensorProto.FLOAT, [1, 2]) for n in ns] for ns in (["h", "item"], [h, g.op("Neg", h)])]
+    ends = [
+        [helper.make_tensor_value_info(n, TensorProto.FLOAT, [1, 2]) for n in ns]
+        for ns in (["h", "item"], [h, g.op("Neg", h)])
+    ]
     body = helper.make_graph(g.nodes[outside:], "step", *ends)
-    g.nodes[outside:] = [helper.make_node("Scan", [g.constant([[0.5, -0.25]]), x], ["last", "all"], "loop", body=body, num_scan_inputs=1)]
+    g.nodes[outside:] = [
+        helper.make_node("Scan", [g.constant([[0.5, -0.25]]), x], ["last", "all"], "loop", body=body, num_scan_inputs=1)
+    ]
     g.nodes.append(helper.make_node("Transpose", ["all"], ["y"], perm=[1, 0, 2]))
     return g.model(last="last", y="y")
 

@@ -50,8 +50,14 @@ def test_padding_is_the_value_zero_and_not_the_code_zero():
 @pytest.mark.parametrize("operator", ["Conv", "AveragePool", "Pad"])
 def test_padding_where_no_code_is_zero(source, operator):
     g = Graph()
-    x = g.dequantize(g.input("x", [1, 2, 3, 4]), [0.03, 0.02], [4, -9]) if source == "zero points" else image(g, [2, 3, 4])
-    x = {"bipolar": g.bipolar(x), "batch norm": g.batch_norm(x, 2), "positions": g.op("Add", x, g.floats([3, 4]))}.get(source, x)
+    x = (
+        g.dequantize(g.input("x", [1, 2, 3, 4]), [0.03, 0.02], [4, -9])
+        if source == "zero points"
+        else image(g, [2, 3, 4])
+    )
+    x = {"bipolar": g.bipolar(x), "batch norm": g.batch_norm(x, 2), "positions": g.op("Add", x, g.floats([3, 4]))}.get(
+        source, x
+    )
     if operator == "Conv":
         finish(g, g.op("Conv", x, g.weights([2, 1, 3, 2]), pads=[1, 1, 1, 0], group=2))
     elif operator == "AveragePool":

@@ -61,7 +61,8 @@ def test_an_input_may_be_pooled_sliced_and_clipped_before_its_quantisers():
 def test_integer_tensors_cross_as_themselves():
     g = Graph()
     y = g.op("MatMulInteger", g.input("x", [1, 2], np.uint8), np.int8([[4, 8], [12, 4]]), np.uint8(3))
-    for port in sum(ports(check(g.model(y=y))), []):
+    sources, sinks = ports(check(g.model(y=y)))
+    for port in sources + sinks:
         assert [port.plain(term) for term in ("scale", "offset", "zero_point")] == [1, 0, 0]
 
 

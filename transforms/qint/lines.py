@@ -64,7 +64,8 @@ class _Fitter:
         for _ in range(int(np.log2(np.abs(at).max() + 1)) + 12):
             middle = (least + most) / 2
             drop = at * np.exp2(middle)[:, None]
-            needs, allows, worst, steeper = floor - drop, ceiling - drop, np.full(len(at), -np.inf), np.False_
+            needs, allows = floor - drop, ceiling - drop
+            worst, steeper = np.full(len(at), -np.inf), np.zeros(len(at), bool)
             for phase in range(min(every, len(self.levels))):
                 i, j = needs[:, phase::every].argmax(axis=1), allows[:, phase::every].argmin(axis=1)
                 i, j = i * every + phase, j * every + phase
@@ -133,7 +134,7 @@ def fit_line(stairs: Stairs) -> Line | None:
 
 
 def fit_line_with_ties(stairs: Stairs, rival: Line | None = None) -> Line | None:
-    """Likewise, for thresholds that alternate around a line because ties go to even. It must be shorter than `rival`."""
+    """Likewise, for thresholds that alternate around a line as ties go to even. It must be shorter than `rival`."""
     whole = _Fitter(stairs, every=2)
     inside = whole.reached & whole.missed
     spacing = np.diff(stairs.thresholds, axis=1).max(initial=1, where=inside[:, 1:] & inside[:, :-1])

@@ -142,7 +142,8 @@ def power(node: Node) -> Value:
     elif node.exact(1).size > 1 or not isinstance(exponent := node.exact(1).item(), Fraction) or abs(exponent) > 64:
         raise CompileError("its exponent must be one number, from -64 to 64")
     elif exponent.denominator == 1 and 0 <= exponent <= MAX_POWER:
-        formula = reduce(mul, [X] * int(exponent)) if exponent else add(mul(X, 0), 1)
+        factors: list[Expression] = [X] * int(exponent)
+        formula = reduce(mul, factors) if factors else add(mul(X, 0), 1)
     else:
         formula = of(curves.power(exponent), X)
     formula = of(Round(DOWN), formula) if integer_limits(node.dtype) else formula
@@ -172,8 +173,8 @@ def clip_between(node: Node) -> Value:
 def cast(node: Node) -> Value:
     """Real arithmetic knows no difference between float types. To an integer type, a cast truncates and wraps."""
     source, target = dtype_of(node.op.operands[0]), node.dtype
-    if target == bool:
-        return node.value(0) if source == bool else apply(node.b, _nonzero(X), node.value(0))
+    if target.kind == "b":
+        return node.value(0) if source.kind == "b" else apply(node.b, _nonzero(X), node.value(0))
     if integer_limits(target):
         return node.value(0) if integer_limits(source) else apply(node.b, of(Round(DOWN), X), node.value(0))
     if target.name not in ("float64", "float32", "float16", "bfloat16"):

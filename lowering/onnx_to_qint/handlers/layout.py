@@ -175,7 +175,8 @@ def _joined(b: Builder, parts: Sequence[Value], axis: int) -> Settled:
 def _like(b: Builder, value: Constant, model: Scaled) -> Scaled:
     """A constant part on the scale of a computed one if it fits there, and otherwise as an offset."""
     gain, offset = (exact(array.flat[0]) for array in (model.gain, model.offset))
-    if gain != 0 and all_whole(codes := exact((value.values() - offset) / gain)):
-        if np.all(abs(codes) <= 2 * range_of(model.codes).magnitude):
+    if gain != 0:
+        codes = exact((value.values() - offset) / gain)
+        if all_whole(codes) and np.all(abs(codes) <= 2 * range_of(model.codes).magnitude):
             return Scaled(b.constant(np.broadcast_to(integers(codes), value.shape)), gain, offset)
     return Scaled(b.constant(np.zeros(value.shape, np.int64)), gain, value.values())

@@ -55,14 +55,16 @@ def _batched(b: Builder, x: Linear, w: Operand) -> Linear:
     if prod(w.shape[:-2]) == 1:
         result = _grouped(b, reshape(b, x, (*x.shape[:-1], 1, depth)), reshape(b, w, (1, depth, width)))
     else:
-        x, w = (reshape(b, _spread(b, value, batch), (prod(batch), *value.shape[-2:])) for value in (x, w))
-        result = transpose(b, _grouped(b, transpose(b, x, [1, 0, 2]), w), [1, 0, 2])
+        rows = transpose(b, _spread(b, x, batch), [1, 0, 2])
+        result = transpose(b, _grouped(b, rows, _spread(b, w, batch)), [1, 0, 2])
     return reshape(b, result, (*batch, x.shape[-2], width))
 
 
 def _spread[T: Operand](b: Builder, value: T, batch: Shape) -> T:
+    """One matrix for each entry of the batch, along one axis."""
     shape = (*batch, *value.shape[-2:])
-    return rearrange(b, value, shape, lambda array: np.broadcast_to(array, shape), lambda x: b.broadcast(x, shape))
+    spread = rearrange(b, value, shape, lambda array: np.broadcast_to(array, shape), lambda x: b.broadcast(x, shape))
+    return reshape(b, spread, (prod(batch), *shape[-2:]))
 
 
 def _grouped(b: Builder, x: Linear, w: Operand) -> Linear:
