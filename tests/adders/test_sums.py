@@ -28,7 +28,7 @@ def samples(rng, ranges, weights):
     """Random inputs, and those that drive each output to either end of its range."""
     rows = [[rng.randint(lo, hi) for lo, hi in ranges] for _ in range(24)]
     for column in weights.T[:8]:
-        rows += [[ends[(weight > 0) == up] for ends, weight in zip(ranges, column, strict=True)] for up in (0, 1)]
+        rows += [[ends[int((weight > 0) == up)] for ends, weight in zip(ranges, column, strict=True)] for up in (0, 1)]
     return np.array(rows, object)
 
 
