@@ -8,10 +8,9 @@ next one loads, so bubbles close up behind a stall. Nothing here adds latency of
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from siloom.dialects.rtl import Circuit, Signal, Wire, const, mux, rom
+from siloom.dialects.rtl import Circuit, Signal, Wire, const
 from siloom.lowering.control import Counter, prefetched
 
 _LONGEST_RING = 3

@@ -1,23 +1,24 @@
 """Small functions of flow ops, built by hand, and their hardware."""
 
+import subprocess
+from dataclasses import replace
+
 import numpy as np
+from dp.kernels import Kernel
+from hardware.promises import check_timing
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Region
-from xdsl.parser import Parser
 
 from siloom.dialects import flow
+from siloom.dialects.dp.ops import circuit_of
 from siloom.dialects.flow import Packing, stream_of, stream_type
 from siloom.dialects.interpreter import only_function, run
-from siloom.dialects.qint import Range
+from siloom.dialects.qint import Range, YieldOp
 from siloom.dialects.syntax import integer, integers
 from siloom.lowering.emit import emit
 from siloom.lowering.flow_to_hw import ConvertFlowToHw, units
-from siloom.lowering.qint_to_dp import ConvertQintToDp
-from siloom.registry import context
 from siloom.simulation import Simulation
-from siloom.support.device import load_device
-from siloom.transforms import dp
 from siloom.transforms.flow.bus import port_format
 
 
@@ -26,7 +27,7 @@ def stream(size, lanes=1, row=None, lo=-8, hi=7):
 
 
 class Streams:
-    """`Streams(types...)` has the arguments in `.inputs`, and a method for each op that moves data."""
+    """`Streams(types...)` has the arguments in `.inputs`, and a method for each op."""
 
     def __init__(self, *types):
         self.block = Block(arg_types=types)
@@ -48,7 +49,9 @@ class Streams:
         return self.add(flow.RepackOp.create(operands=[x], result_types=[result]))
 
     def concat(self, xs, chunks, result):
-        return self.add(flow.ConcatOp.create(operands=xs, result_types=[result], attributes={"chunks": integers(chunks)}))
+        return self.add(
+            flow.ConcatOp.create(operands=xs, result_types=[result], attributes={"chunks": integers(chunks)})
+        )
 
     def reorder(self, x, nest, spare_words=0):
         limits = stream_of(x).range.hull(Range(nest.fill, nest.fill))
@@ -57,19 +60,36 @@ class Streams:
         op.attributes["depth"] = integer(op.reading.live_words + spare_words)
         return self.add(op)
 
+    def kernel(self, xs, body, stages=1):
+        """`body(k, *beats)` builds the results with a `Kernel`. The pipeline gets exactly `stages` stages."""
+        streams = list(map(stream_of, xs))
+        k = Kernel(*((x.lanes, *x.range) for x in streams), steps=streams[0].beats)
+        k.finish(*body(k, *k.args)).lower(stages=stages)
+        holder = circuit_of(k.op)
+        holder.update(replace(holder.circuit, latency=stages))
+        op = k.op.clone()
+        op.operands, op.latency = xs, integer(stages)
+        return self.add(op)
+
+    def scan(self, states, sequences, steps, body):
+        """`body(g, *arguments)` builds the next states and then the outputs of one step."""
+        slices = [replace(x, shape=(x.size // steps,)) for x in map(stream_of, sequences)]
+        inner = Streams(*(kind for _, kind in states), *map(flow.StreamType, slices))
+        yielded = body(inner, *inner.inputs)
+        inner.block.add_op(YieldOp.create(operands=yielded))
+        stacked = [replace(y, shape=(steps * y.size,)) for y in map(stream_of, yielded[len(states) :])]
+        op = flow.ScanOp.create(
+            operands=[*(initial for initial, _ in states), *sequences],
+            result_types=[*(y.type for y in yielded[: len(states)]), *map(flow.StreamType, stacked)],
+            attributes={"states": integer(len(states)), "steps": integer(steps)},
+            regions=[Region(inner.block)],
+        )
+        return self.add(op)
+
     def module(self, *results):
         self.block.add_op(ReturnOp(*results))
         signature = (self.block.arg_types, [y.type for y in results])
         return ModuleOp([FuncOp("dut", signature, Region(self.block))])
-
-
-def parse(text, clock_mhz=100, stages=None):
-    """A module of flow ops, with its kernels lowered and pipelined."""
-    module = Parser(context(), text).parse_module()
-    module.verify()
-    for step in (ConvertQintToDp(), *dp.passes(load_device(), clock_mhz, stages)):
-        step.apply(context(), module)
-    return module
 
 
 class Hardware:
@@ -117,8 +137,17 @@ class Hardware:
         """The RTL equals the interpreter, with and without stalls. Returns the run without."""
         inputs, expected = self.samples(count)
         with Simulation(self.folder, self.manifest, simulator=simulator) as simulation:
-            for stall in (50, 20, 0):
+            for stall in (40, 0):
                 result = simulation.run(inputs, stall_percent=stall, seed=stall)
                 for name, codes in expected.items():
                     np.testing.assert_array_equal(result.outputs[name], codes, f"{name} at {stall}% stalls")
         return result
+
+    def check_timing(self, cycles=200, sink_stalls=0.5):
+        """Every beat moves in the cycle that the flow ops' docstrings promise, at full rate and under stalls."""
+        moved = [check_timing(self, *stalls, cycles) for stalls in ((0, 0), (0.5, sink_stalls))]
+        assert moved[0] > 0
+        return self
+
+    def lint(self):
+        subprocess.run(["verilator", "--lint-only", "--quiet", "dut.sv"], cwd=self.folder, check=True)

@@ -42,7 +42,8 @@ MEMORY_STYLES = ("block", "distributed", "logic")
 
 def width_of(value: SSAValue) -> int:
     assert isinstance(value.type, IntegerType)
-    return value.type.width.data
+    width: int = value.type.width.data
+    return width
 
 
 def address_bits(depth: int) -> int:

@@ -52,8 +52,7 @@ class ConvertFlowToHw(ModulePass):
         _Top(netlist.circuit(clocked=not self.combinational), load_device(self.device)).build(function)
         op.body.block.erase_op(function)
         for module in list(netlist.module.ops):
-            module.detach()
-            op.body.block.add_op(module)
+            op.body.block.add_op(netlist.module.body.block.detach_op(module))
 
 
 def _check(function: FuncOp, combinational: bool) -> None:
@@ -144,4 +143,6 @@ def _circuit(m: Circuit, unit: Unit, sources: list[Channel], device: Device) -> 
             return [concat(m, sources, listed(op.chunks), stream)]
         case flow.ScanOp():
             return state_switch(m, source, sources[1], stream, op.steps.value.data)
-    raise CompileError(f"{op.name} has no circuit of its own", node=op.node_name, remedy="Run flow-generate-kernels first.")
+    raise CompileError(
+        f"{op.name} has no circuit of its own", node=op.node_name, remedy="Run flow-generate-kernels first."
+    )

@@ -26,10 +26,6 @@ class Layout:
     rows: int
     style: str
 
-    @property
-    def capacity(self) -> int:
-        return self.banks * self.rows
-
     @staticmethod
     def choose(reading: Reading, depth: int, width: int, device: Device) -> "Layout":
         banks = gcd(reading.words, *(move for loop in reading.loops for move in loop.table or [loop.stride]))

@@ -29,7 +29,8 @@ def reorder(m: Circuit, op: ReorderOp, source: Channel, device: Device) -> Chann
     free, step = ~valid | result.ready, Wire(1)
     walk = Walk(m, [loop.extent for loop in reading.loops], step)
 
-    written = _Written(m, reading.words, layout.capacity, source.moves, walk)
+    # The memory may be larger than `depth`, but the schedule is exact only if no more than that is used.
+    written = _Written(m, reading.words, op.depth.value.data, source.moves, walk)
     available = _available(written, reading).named("available")
     source.ready.drive(_room(written, reading))
     step.drive(available & free)

@@ -31,6 +31,7 @@ def list_units(function: FuncOp) -> list[Unit]:
     """A name starts with the unit's kind and number, so it is unique and is no keyword, whatever its node is called."""
     found: list[Unit] = []
     for op in _flow_ops(function):
+        parts: list[tuple[str, tuple[SSAValue, ...], tuple[SSAValue, ...]]]
         parts = [(op.name.removeprefix("flow."), tuple(op.operands), tuple(op.results))]
         if isinstance(op, ScanOp):
             parts = [
@@ -80,4 +81,6 @@ def units(function: FuncOp) -> list[dict[str, Any]]:
 def stream_paths(function: FuncOp) -> dict[SSAValue, str]:
     """Where each unit's results can be watched: a path in the top module, to which `_tdata` and the like are added."""
     paths = {y: f"{unit.name}.out{index}" for unit in list_units(function) for index, y in enumerate(unit.outputs)}
-    return paths | {alias: paths[x] for alias, x in aliases(function).items() if x in paths and isinstance(alias, OpResult)}
+    return paths | {
+        alias: paths[x] for alias, x in aliases(function).items() if x in paths and isinstance(alias, OpResult)
+    }

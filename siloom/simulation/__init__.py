@@ -107,7 +107,12 @@ class Simulation:
 
 
 def simulate(
-    rtl: Path, manifest: Mapping[str, Any], codes: Mapping[str, Array], *, stall_percent: int = 0, simulator: str | None = None
+    rtl: Path,
+    manifest: Mapping[str, Any],
+    codes: Mapping[str, Array],
+    *,
+    stall_percent: int = 0,
+    simulator: str | None = None,
 ) -> Result:
     """Build a test bench and run it once."""
     with Simulation(rtl, manifest, simulator=simulator) as simulation:

@@ -162,7 +162,9 @@ class Bench:
             top=TOP,
             trace=f'    $dumpfile("{WAVEFORM}");\n    $dumpvars(0, dut);\n' if self.trace else "",
             parts="".join(parts),
-            moved=" || ".join(f"{name}_moved === 1'b1 && {name}_count < 64'(samples) * {p.beats}" for name, p in counted),
+            moved=" || ".join(
+                f"{name}_moved === 1'b1 && {name}_count < 64'(samples) * {p.beats}" for name, p in counted
+            ),
             done=" && ".join(f"{name}_count >= 64'(samples) * {port.beats}" for name, port in counted),
             patience=f"64'd{2000 + 2 * int(self.manifest['latency_cycles'] + self.manifest['cycles_per_inference'])}",
             reports="".join(_UNIT_REPORT.format(index=index, u=f"unit{index}") for index in range(len(self.units))),
@@ -187,7 +189,14 @@ class Bench:
 
     def _sink(self, index: int, port: Port) -> str:
         p = _path(port.name)
-        text = _SINK.format(p=p, index=index, msb=port.width - 1, beats=port.beats, watch=f"watch{index}", eager=f"1'b{self.combinational:d}")
+        text = _SINK.format(
+            p=p,
+            index=index,
+            msb=port.width - 1,
+            beats=port.beats,
+            watch=f"watch{index}",
+            eager=f"1'b{self.combinational:d}",
+        )
         if p in self.kept:
             text += f"  wire [{port.width // 8 - 1}:0] {p}_tkeep;\n"
             wrong = f"aresetn && {p}_tvalid && {p}_tkeep !== ({_keep(port)})"

@@ -72,7 +72,9 @@ class Log:
                 busy, starved, blocked, peak = (int(count) if count.isdigit() else 0 for count in counts)
                 depth = unit.get("depth")
                 fill = None if depth is None else peak
-                self.units.append(Activity(unit["instance"], unit["kind"], unit["node"], busy, starved, blocked, fill, depth))
+                self.units.append(
+                    Activity(unit["instance"], unit["kind"], unit["node"], busy, starved, blocked, fill, depth)
+                )
             case ["FAULT", cycle, *message]:
                 raise SimulationFault(f"in cycle {cycle} of the simulation, {' '.join(message)}")
             case ["HANG", cycle]:
@@ -100,7 +102,9 @@ class Log:
 
     def _hang(self, cycle: int) -> str:
         counts = zip(self.bench.sinks, self.words, strict=False)
-        done = ", ".join(f"{port.name} gave {len(words)} of {self.samples * port.beats} beats" for port, words in counts)
+        done = ", ".join(
+            f"{port.name} gave {len(words)} of {self.samples * port.beats} beats" for port, words in counts
+        )
         full = [unit.instance for unit in self.units if unit.depth is not None and unit.peak == unit.depth]
         return f"the design hangs after cycle {cycle}: {done}" + (f"; {', '.join(full[:6])} filled up" if full else "")
 

@@ -66,7 +66,13 @@ class Simulator(ABC):
         errors: list[str] = []
         tail: deque[str] = deque(maxlen=3)
         with subprocess.Popen(
-            command, cwd=self.work, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+            command,
+            cwd=self.work,
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
         ) as process:
             assert process.stdout is not None
             try:
@@ -129,9 +135,13 @@ def choose_simulator(name: str | None, cycles: int, size: int) -> type[Simulator
     """The one named, or else whichever installed one should finish first on `size` bytes of Verilog."""
     if name is not None and name not in SIMULATORS:
         raise CompileError(f"there is no simulator {name!r}", remedy=f"Name {' or '.join(SIMULATORS)}.")
-    quickest_first: list[type[Simulator]] = [Icarus, Verilator] if cycles * size < _ICARUS_BUDGET else [Verilator, Icarus]
+    quickest_first: list[type[Simulator]] = (
+        [Icarus, Verilator] if cycles * size < _ICARUS_BUDGET else [Verilator, Icarus]
+    )
     for kind in [SIMULATORS[name]] if name else quickest_first:
         if kind.missing() is None:
             return kind
     wanted = SIMULATORS[name or "verilator"]
-    raise CompileError(f"{wanted.missing()} is not on PATH: install it with `conda install -c conda-forge {wanted.packages}`")
+    raise CompileError(
+        f"{wanted.missing()} is not on PATH: install it with `conda install -c conda-forge {wanted.packages}`"
+    )

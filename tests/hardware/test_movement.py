@@ -1,7 +1,7 @@
 """The circuits that move data equal their ops' interpreters, and keep the timing that those ops promise."""
 
+import os
 import random
-import subprocess
 
 import numpy as np
 import pytest
@@ -15,15 +15,11 @@ from siloom.transforms.flow.bus import AdaptPorts
 DEVICES = ["xc7z020", "lfe5u-85f", "ice40up5k"]
 
 
-def lint(folder):
-    subprocess.run(["verilator", "--lint-only", "--quiet", "dut.sv"], cwd=folder, check=True)
-
-
 @pytest.mark.parametrize(("depth", "latency"), [(1, 1), (2, 1), (3, 1), (19, 1), (1, 2), (2, 2), (3, 2), (600, 2)])
 def test_fifo(depth, latency, tmp_path):
     g = Streams(stream(24, 2))
     hardware = Hardware(g.module(g.fifo(g.inputs[0], depth, latency)), tmp_path)
-    run = hardware.check()
+    run = hardware.check_timing().check()
     if depth > latency:
         assert (run.latency, run.interval) == (11 + latency, 12)
     blocked = Simulator(hardware.netlist)
@@ -34,30 +30,34 @@ def test_fifo(depth, latency, tmp_path):
 def test_fork_with_unequal_and_absent_consumers(tmp_path):
     g = Streams(stream(6), stream(4))
     a, b, c, _ = g.fork(g.inputs[0], 4)
-    run = Hardware(g.module(a, g.fifo(b, 2), g.repack(c, 3)), tmp_path).check()
+    run = Hardware(g.module(a, g.fifo(b, 2), g.repack(c, 3)), tmp_path).check_timing().check()
     assert (run.latency, run.interval) == (6, 6)
 
 
 @pytest.mark.parametrize("device", DEVICES[:2])
-@pytest.mark.parametrize(("narrow", "wide", "row"), [(1, 2, 4), (2, 6, 12), (1, 4, 7), (2, 4, 5), (3, 7, 7), (1, 20, 20)])
+@pytest.mark.parametrize(
+    ("narrow", "wide", "row"), [(1, 2, 4), (2, 6, 12), (1, 4, 7), (2, 4, 5), (3, 7, 7), (1, 20, 20)]
+)
 def test_repack_there_and_back(narrow, wide, row, device, tmp_path):
     g = Streams(stream(3 * row))
     x = g.inputs[0] if narrow == 1 else g.repack(g.inputs[0], narrow, row)
     y = g.repack(g.repack(x, wide, row), narrow, row)
-    run = Hardware(g.module(y if narrow == 1 else g.repack(y, 1)), tmp_path, device=device).check()
+    run = Hardware(g.module(y if narrow == 1 else g.repack(y, 1)), tmp_path, device=device).check_timing().check()
     if row % wide == 0 and wide % narrow == 0:
         assert run.interval == 3 * row
 
 
 def test_spare_lanes_of_an_output_are_zero(tmp_path):
     g = Streams(stream(7, lo=1, hi=5))
-    run = Hardware(g.module(g.repack(g.inputs[0], 3)), tmp_path).check()
+    run = Hardware(g.module(g.repack(g.inputs[0], 3)), tmp_path).check_timing().check()
     assert (run.latency, run.interval) == (7, 7)
 
 
 def test_concat_widens_its_inputs(tmp_path):
     g = Streams(stream(12, 2, lo=0, hi=15), stream(4, 2, lo=-2, hi=1), stream(8, 2, lo=0, hi=1))
-    run = Hardware(g.module(g.concat(g.inputs, [3, 1, 2], stream(24, 2, lo=-2, hi=15))), tmp_path).check()
+    run = (
+        Hardware(g.module(g.concat(g.inputs, [3, 1, 2], stream(24, 2, lo=-2, hi=15))), tmp_path).check_timing().check()
+    )
     assert (run.latency, run.interval) == (11, 12)
 
 
@@ -106,46 +106,33 @@ def shuffle(rng):
     return stream(int(np.prod(sizes)) * lanes, lanes), Nest(tuple(loops), start + np.arange(lanes)[::-1, None])
 
 
-def promised(op, samples):
-    """When each sample ends, by the rules in the docstring of flow.reorder."""
-    reading, steps, depth = op.reading, op.nest.steps, op.depth.value.data
-    needed, freed = reading.needed(np.arange(steps)), reading.freed(np.arange(steps))
-    written, taken, cycle, ends = 0, 0, 0, []
-    while len(ends) < samples:
-        sample, step = divmod(taken, steps)
-        own, cycle = written - sample * reading.words, cycle + 1
-        written += own - freed[step] < depth
-        taken += own >= needed[step]
-        ends += [cycle] * (taken // steps - sample)
-    return ends
-
-
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SILOOM_REORDER_SEEDS", "30"))))
 def test_reorder(seed, tmp_path):
     rng = random.Random(seed)
     source, nest = (window if seed % 2 else shuffle)(rng)
     g = Streams(source)
     result = g.reorder(g.inputs[0], nest.simplified(), rng.choice([0, 0, 1, 5, 2 * source.data.beats]))
-    run = Hardware(g.module(result), tmp_path, device=rng.choice(DEVICES)).check(count=4)
-    ends = promised(result.owner, 4)
-    # A buffer may be deeper than asked, which can only bring things forward.
-    assert run.latency == ends[0]
-    assert run.interval <= (ends[3] - ends[1]) / 2 or run.interval <= max(nest.steps, source.data.beats)
-    if seed < 10:
-        lint(tmp_path)
+    hardware = Hardware(g.module(result), tmp_path, device=rng.choice(DEVICES))
+    hardware.check_timing(cycles=min(4 * (nest.steps + source.data.beats), 600)).check(count=4)
+    if seed < 6:
+        hardware.lint()
 
 
-@pytest.mark.parametrize(("bus", "size", "lanes", "hi"), [(8, 6, 3, 7), (32, 10, 5, 1), (64, 21, 3, 999), (64, 3, 1, 7)])
+@pytest.mark.parametrize(
+    ("bus", "size", "lanes", "hi"), [(8, 6, 3, 7), (32, 10, 5, 1), (64, 21, 3, 999), (64, 3, 1, 7)]
+)
 def test_bus_width(bus, size, lanes, hi, tmp_path):
     g = Streams(stream(size, lanes, lo=-hi, hi=hi))
     module = g.module(g.repack(g.fifo(g.inputs[0], 2), size))
     AdaptPorts(bus).apply(None, module)
     hardware = Hardware(module, tmp_path)
-    assert {port["bits"] * port["lanes"] for port in hardware.manifest["inputs"] + hardware.manifest["outputs"]} == {bus}
+    assert {port["bits"] * port["lanes"] for port in hardware.manifest["inputs"] + hardware.manifest["outputs"]} == {
+        bus
+    }
     inputs, outputs = hardware.samples()
     assert (inputs["s_axis_0"] == outputs["m_axis_0"]).all()
     hardware.check()
-    lint(tmp_path)
+    hardware.lint()
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import IntegerAttr, ModuleOp
+from xdsl.dialects.builtin import FunctionType, IntegerAttr, ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
@@ -67,7 +67,8 @@ class AdaptPorts(ModulePass):
         # No repack that is added may be slower than the slowest stream that is there.
         budget = max(stream_of(x).beats for each in block.ops for x in each.operands)
         for argument in tuple(block.args):
-            packing, inner = self._packing(function, stream_of(argument)), argument
+            packing = self._packing(function, stream_of(argument))
+            inner: SSAValue = argument
             while isinstance(user := inner.get_user_of_unique_use(), RepackOp) and not labels(user.result):
                 inner = user.result
             uses, wanted = list(inner.uses), stream_of(inner).packing
@@ -83,7 +84,7 @@ class AdaptPorts(ModulePass):
         for each in reversed(list(block.ops)):
             if isinstance(each, RepackOp) and not each.result.uses:
                 block.erase_op(each)
-        function.update_function_type()
+        function.function_type = FunctionType.from_lists(block.arg_types, returned.operand_types)
 
     def _packing(self, function: FuncOp, stream: Stream) -> Packing:
         packing = Packing.of(min(port_format(function, stream).lanes, stream.size), stream.size)
