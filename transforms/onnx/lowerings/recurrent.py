@@ -1,7 +1,8 @@
 """RNN, GRU and LSTM as a forward Scan for each direction.
 
 The product of the inputs with their weights does not depend on the state, so it is taken for all steps at once, outside
-the loop. A reverse direction flips the sequence before and after. Sequence lengths become a mask that holds the state
+the loop. Each gate has products of its own, so that in hardware one unit's gates are ready together and none waits in a
+buffer. A reverse direction flips the sequence before and after. Sequence lengths become a mask that holds the state
 still during the steps beyond a sample's end.
 """
 
@@ -19,8 +20,8 @@ from siloom.transforms.onnx.rewriting import Replacement
 from siloom.transforms.onnx.values import integers
 
 type _Activation = Callable[[Graph, SSAValue], SSAValue]
-type _Step = Callable[[Graph, SSAValue, list[SSAValue]], list[SSAValue]]
-"""One step of a cell: from the projected input and the states, the next states. The hidden state is first."""
+type _Step = Callable[[Graph, list[SSAValue], list[SSAValue]], list[SSAValue]]
+"""One step of a cell: from each gate's projected input and the states, the next states. The hidden state is first."""
 
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 _DEFAULT_ACTIVATIONS = {"RNN": ["Tanh"], "GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid", "Tanh", "Tanh"]}
@@ -54,13 +55,13 @@ class _Direction:
         axis = self.op.attr("layout") if name.startswith("initial") else 0
         return squeeze(self.g, section(self.g, value, axis, self.index, self.index + 1), axis)
 
-    def weights(self, name: str) -> SSAValue:
-        value = self.operand(name)
-        assert value is not None
-        return transpose(self.g, value, (1, 0))
+    def gates(self, name: str, count: int) -> list[SSAValue]:
+        """Each gate's part of an operand, or nothing if it is omitted."""
+        value, size = self.operand(name), self.hidden
+        return [section(self.g, value, 0, gate * size, (gate + 1) * size) for gate in range(count)] if value else []
 
-    def gates(self, g: Graph, value: SSAValue, first: int, count: int = 1) -> SSAValue:
-        return section(g, value, -1, first * self.hidden, (first + count) * self.hidden)
+    def weights(self, name: str) -> list[SSAValue]:
+        return [transpose(self.g, part, (1, 0)) for part in self.gates(name, _GATES[self.op.op_type])]
 
     def activate(self, g: Graph, which: int, x: SSAValue) -> SSAValue:
         if (limit := self.op.attr("clip")) is not None:
@@ -92,13 +93,13 @@ def _run(d: _Direction, x: SSAValue, mask: SSAValue | None, reverse: bool) -> li
     g = d.g
     if reverse:
         x, mask = flip(g, x, 0), mask and flip(g, mask, 0)
-    projected = g.op("MatMul", x, d.weights("W"))
-    if (bias := _input_bias(d)) is not None:
-        projected = g.op("Add", projected, bias)
+    projected = [g.op("MatMul", x, weights) for weights in d.weights("W")]
+    if biases := _input_biases(d):
+        projected = [g.op("Add", *pair) for pair in zip(projected, biases, strict=True)]
     names = ("initial_h", "initial_c") if d.op.op_type == "LSTM" else ("initial_h",)
     initial = [d.operand(name) or _zero_state(g, x, d.hidden) for name in names]
     step = {"RNN": _rnn, "GRU": _gru, "LSTM": _lstm}[d.op.op_type](d)
-    scanned = [projected, mask] if mask else [projected]
+    scanned = [*projected, mask] if mask else projected
     body = _body(d.op, step, initial, scanned)
     scan = g.node("Scan", *initial, *scanned, body=body, num_scan_inputs=len(scanned), outputs=len(initial) + 1)
     *last, sequence = scan.results
@@ -110,12 +111,12 @@ def _body(op: OnnxOp, step: _Step, initial: list[SSAValue], scanned: list[SSAVal
     block = Block(arg_types=[*(state.type for state in initial), *slices])
     g = Graph(block, origin=op)
     states: list[SSAValue] = list(block.args[: len(initial)])
-    x, *mask = block.args[len(initial) :]
-    following = step(g, x, states)
+    last = len(initial) + _GATES[op.op_type]
+    following, mask = step(g, list(block.args[len(initial) : last]), states), block.args[last:]
     output = following[0]
     if mask:
         following = [g.op("Where", mask[0], new, old) for new, old in zip(following, states, strict=True)]
-        output = g.op("Where", mask[0], output, like(g, 0, x))
+        output = g.op("Where", mask[0], output, like(g, 0, output))
     block.add_op(YieldOp(*following, output))
     return Region(block)
 
@@ -136,36 +137,30 @@ def _live_steps(op: OnnxOp, g: Graph, x: SSAValue) -> SSAValue | None:
     return g.op("Less", unsqueeze(g, steps, 1, 2), unsqueeze(g, cast(g, lengths, np.int64), 1))
 
 
-def _input_bias(d: _Direction) -> SSAValue | None:
-    """The sum of both biases, less the part that a GRU may have to apply inside its reset gate."""
-    g, bias, gates = d.g, d.operand("B"), _GATES[d.op.op_type]
-    if bias is None:
-        return None
-    if not d.op.attr("linear_before_reset"):
-        return g.op("Add", d.gates(g, bias, 0, gates), d.gates(g, bias, gates, gates))
-    return concat(g, [g.op("Add", d.gates(g, bias, 0, 2), d.gates(g, bias, 3, 2)), d.gates(g, bias, 2)], 0)
+def _input_biases(d: _Direction) -> list[SSAValue]:
+    """For each gate the sum of both biases, less the part that a GRU may have to apply inside its reset gate."""
+    biases = d.gates("B", 2 * (count := _GATES[d.op.op_type]))
+    joined = count - 1 if d.op.attr("linear_before_reset") else count
+    return [d.g.op("Add", b, biases[count + i]) if i < joined else b for i, b in enumerate(biases[:count])]
 
 
 def _rnn(d: _Direction) -> _Step:
-    weights = d.weights("R")
-    return lambda g, x, states: [d.activate(g, 0, g.op("Add", x, g.op("MatMul", states[0], weights)))]
+    (weights,) = d.weights("R")
+    return lambda g, x, states: [d.activate(g, 0, g.op("Add", x[0], g.op("MatMul", states[0], weights)))]
 
 
 def _gru(d: _Direction) -> _Step:
-    weights, biases = d.weights("R"), d.operand("B")
-    gate_weights, candidate_weights = d.gates(d.g, weights, 0, 2), d.gates(d.g, weights, 2)
-    candidate_bias = biases and d.gates(d.g, biases, 5)
+    weights, biases = d.weights("R"), d.gates("B", 6)
 
-    def step(g: Graph, x: SSAValue, states: list[SSAValue]) -> list[SSAValue]:
+    def step(g: Graph, x: list[SSAValue], states: list[SSAValue]) -> list[SSAValue]:
         (h,) = states
-        sums = g.op("Add", d.gates(g, x, 0, 2), g.op("MatMul", h, gate_weights))
-        update, reset = (d.activate(g, 0, d.gates(g, sums, gate)) for gate in (0, 1))
+        update, reset = (d.activate(g, 0, g.op("Add", x[i], g.op("MatMul", h, weights[i]))) for i in (0, 1))
         if d.op.attr("linear_before_reset"):
-            memory = g.op("MatMul", h, candidate_weights)
-            memory = g.op("Mul", reset, g.op("Add", memory, candidate_bias) if candidate_bias else memory)
+            memory = g.op("MatMul", h, weights[2])
+            memory = g.op("Mul", reset, g.op("Add", memory, biases[5]) if biases else memory)
         else:
-            memory = g.op("MatMul", g.op("Mul", reset, h), candidate_weights)
-        candidate = d.activate(g, 1, g.op("Add", d.gates(g, x, 2), memory))
+            memory = g.op("MatMul", g.op("Mul", reset, h), weights[2])
+        candidate = d.activate(g, 1, g.op("Add", x[2], memory))
         # (1 - z) n + z h, with one multiplication
         return [g.op("Add", candidate, g.op("Mul", update, g.op("Sub", h, candidate)))]
 
@@ -173,21 +168,22 @@ def _gru(d: _Direction) -> _Step:
 
 
 def _lstm(d: _Direction) -> _Step:
-    weights, peepholes = d.weights("R"), d.operand("P")
-    peeps = [peepholes and d.gates(d.g, peepholes, gate) for gate in range(3)]
+    weights, peepholes = d.weights("R"), d.gates("P", 3)
 
-    def step(g: Graph, x: SSAValue, states: list[SSAValue]) -> list[SSAValue]:
+    def step(g: Graph, x: list[SSAValue], states: list[SSAValue]) -> list[SSAValue]:
         h, c = states
-        sums = g.op("Add", x, g.op("MatMul", h, weights))
+
+        def total(index: int) -> SSAValue:
+            return g.op("Add", x[index], g.op("MatMul", h, weights[index]))
 
         def gate(index: int, cell: SSAValue) -> SSAValue:
-            total, peep = d.gates(g, sums, index), peeps[index]
-            return d.activate(g, 0, g.op("Add", total, g.op("Mul", cell, peep)) if peep else total)
+            sums = total(index)
+            return d.activate(g, 0, g.op("Add", sums, g.op("Mul", cell, peepholes[index])) if peepholes else sums)
 
         # ONNX's order is input, output, forget, cell.
         admit = gate(0, c)
-        keep = g.op("Sub", like(g, 1, x), admit) if d.op.attr("input_forget") else gate(2, c)
-        c = g.op("Add", g.op("Mul", keep, c), g.op("Mul", admit, d.activate(g, 1, d.gates(g, sums, 3))))
+        keep = g.op("Sub", like(g, 1, c), admit) if d.op.attr("input_forget") else gate(2, c)
+        c = g.op("Add", g.op("Mul", keep, c), g.op("Mul", admit, d.activate(g, 1, total(3))))
         return [g.op("Mul", gate(1, c), d.activations[2](g, c)), c]
 
     return step
