@@ -67,6 +67,11 @@ class OptMain(xDSLOptMain):
 
             yield Source("", name), lambda: import_model(path or parse_model(sys.stdin.buffer.read(), name))
             return
+        if path and path.suffix.lower() in (".json", ".pdiparams", ".pdmodel"):
+            from siloom.frontends.paddle import read_paddle
+
+            yield Source("", name), partial(read_paddle, path)
+            return
         text, line = decode(read_file(path) if path else sys.stdin.buffer.read(), name), 1
         for piece in text.split(_SEPARATOR) if self.args.split_input_file else [text]:
             source = Source(piece, name, line)

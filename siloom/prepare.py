@@ -10,30 +10,31 @@ from xdsl.ir import SSAValue
 
 from siloom.data import load_samples
 from siloom.dialects.onnx import dtype_of, input_names, main_function, shape_of
+from siloom.frontends import paddle
 from siloom.frontends.onnx import import_model, load_model
 from siloom.options import Options, by_input
 from siloom.ports import Tensor
 from siloom.runner import Runner
 from siloom.transforms.onnx import cut_outputs, fix_shapes, optimize
+from siloom.transforms.paddle import ConvertPaddleToOnnx, require_converted
 from siloom.transforms.place import StripZipMap
 
 type Model = str | PathLike[str] | ModelProto
-
-_PADDLE_SUFFIXES = (".json", ".pdmodel", ".pdiparams")
 
 
 def read_model(model: Model, runner: Runner) -> tuple[ModuleOp, ModelProto | None]:
     """The model in the onnx dialect, and the ONNX that it came from, if it did."""
     source = None
     with runner.step("import"):
-        if not isinstance(model, ModelProto) and Path(model).suffix in _PADDLE_SUFFIXES:
-            from siloom.frontends.paddle import import_paddle
-
-            module = import_paddle(Path(model))
+        if not isinstance(model, ModelProto) and Path(model).suffix.lower() in paddle.SUFFIXES:
+            module = paddle.read_paddle(model)
         else:
             source = model if isinstance(model, ModelProto) else load_model(model)
             module = import_model(source)
     runner.dump("import", module)
+    if source is None:
+        # An op that stays may yet be cut away, or need only the shapes that `prepare` fixes.
+        runner(ConvertPaddleToOnnx(strict=False), module)
     return module, source
 
 
@@ -48,6 +49,7 @@ def prepare(module: ModuleOp, options: Options, runner: Runner) -> None:
         runner.notices += fix_shapes(module, {name: tuple(shape) for name, shape in shapes.items()})
     with runner.step("optimize", module):
         optimize(module)
+    require_converted(module)
 
 
 def quantise(module: ModuleOp, options: Options, runner: Runner) -> dict[str, Any] | None:

@@ -22,6 +22,8 @@ DIALECTS = {
 }
 
 PASSES: dict[str, str] = {
+    # paddle
+    "convert-paddle-to-onnx": "siloom.transforms.paddle:ConvertPaddleToOnnx",
     # onnx
     "onnx-absorb-pad": "siloom.transforms.onnx.padding:AbsorbPadding",
     "onnx-canonicalize": "siloom.transforms.onnx.canonicalize:Canonicalize",
@@ -34,6 +36,7 @@ PASSES: dict[str, str] = {
     "onnx-fix-shapes": "siloom.transforms.onnx.shapes:FixShapes",
     "onnx-fold-batch-norm": "siloom.transforms.onnx.batch_norm:FoldBatchNorm",
     "onnx-fold-constants": "siloom.transforms.onnx.folding:FoldConstants",
+    "onnx-infer-shapes": "siloom.transforms.onnx.infer_shapes:InferShapes",
     "onnx-normalize": "siloom.transforms.onnx.normalize:Normalize",
     "onnx-optimize": "siloom.transforms.onnx.pipeline:Optimize",
     "onnx-qoperator-to-qdq": "siloom.transforms.onnx.canonicalize:QOperatorToQDQ",

@@ -48,7 +48,7 @@ def parse_model(data: bytes, name: str) -> ModelProto:
     """The model in a file's bytes. `name` is for messages."""
     if not data:
         raise CompileError(f"{name} is empty", remedy=_AGAIN)
-    _refuse_lfs_pointer(data, name)
+    refuse_lfs_pointer(data, name)
     for magic, what in _OTHER_FORMATS.items():
         if data.startswith(magic):
             raise CompileError(f"{name} is {what}, and not an ONNX model", remedy="Export the model to ONNX.")
@@ -61,7 +61,7 @@ def parse_model(data: bytes, name: str) -> ModelProto:
     return model
 
 
-def _refuse_lfs_pointer(data: bytes, name: str) -> None:
+def refuse_lfs_pointer(data: bytes, name: str) -> None:
     if data.startswith(_LFS_POINTER):
         raise CompileError(f"{name} is a Git LFS pointer, and not the file itself", remedy="Run `git lfs pull`.")
 
@@ -97,7 +97,7 @@ def _locate(tensor: TensorProto, folder: Path) -> tuple[Path, int, int]:
             remedy = "Copy that file, which was exported with the model, into the model's folder."
             raise CompileError(f"{subject} is in {location!r}, which is missing", remedy=remedy)
         with file.open("rb") as stream:
-            _refuse_lfs_pointer(stream.read(len(_LFS_POINTER)), location)
+            refuse_lfs_pointer(stream.read(len(_LFS_POINTER)), location)
         size, offset = file.stat().st_size, int(entries.get("offset", 0))
         length = int(entries.get("length", size - offset))
     except (OSError, ValueError) as error:

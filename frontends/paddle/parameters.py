@@ -13,7 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from siloom.frontends.onnx.files import refuse_lfs_pointer
+from siloom.frontends.paddle.program import Tensor
 from siloom.support.errors import CompileError
+from siloom.support.files import read_file
 
 ELEMENT_TYPES = {0: "?", 1: "<i2", 2: "<i4", 3: "<i8", 4: "<f2", 5: "<f4", 6: "<f8", 20: "u1", 21: "i1"}
 """NumPy's name for each number of Paddle's `VarType`."""
@@ -52,27 +55,28 @@ class _Cursor:
             yield self.varint(), self.varint()
 
 
-def read_parameters(path: Path, shapes: Mapping[str, tuple[int, ...] | None]) -> dict[str, NDArray[Any]]:
-    """The parameters in `path` by name, given the name and shape that the program declares for each."""
-    if not shapes:
+def read_parameters(path: Path, declared: Mapping[str, Tensor]) -> dict[str, NDArray[Any]]:
+    """The parameters in `path` by name, given the name and type that the program declares for each."""
+    if not declared:
         return {}
     remedy = "Keep the .json and .pdiparams files of one paddle.jit.save call side by side."
     try:
-        cursor = _Cursor(memoryview(path.read_bytes()))
-    except OSError as error:
-        raise CompileError(f"cannot read the parameters in {path}: {error.strerror}", remedy=remedy) from error
-    arrays = {}
-    for name in sorted(shapes):
+        data = read_file(path)
+    except CompileError as error:
+        raise CompileError(f"the program's parameters are missing: {error.cause}", remedy=remedy) from None
+    refuse_lfs_pointer(data, str(path))
+    cursor, arrays = _Cursor(memoryview(data)), {}
+    for name in sorted(declared):
         try:
-            arrays[name] = _read_tensor(cursor, shapes[name])
+            arrays[name] = _read_tensor(cursor, declared[name])
         except _Damaged as error:
             raise CompileError(f"cannot read parameter {name!r} from {path}: {error}", remedy=remedy) from error
     if len(cursor.data):
-        raise CompileError(f"{path} holds more than the {len(shapes)} parameters of the program", remedy=remedy)
+        raise CompileError(f"{path} holds more than the {len(declared)} parameters of the program", remedy=remedy)
     return arrays
 
 
-def _read_tensor(cursor: _Cursor, declared: tuple[int, ...] | None) -> NDArray[Any]:
+def _read_tensor(cursor: _Cursor, declared: Tensor) -> NDArray[Any]:
     if cursor.integer(4) or cursor.integer(8) or cursor.integer(4):
         raise _Damaged("it is not a dense tensor of a known version")
     fields = list(_Cursor(cursor.take(cursor.integer(4))).fields())
@@ -80,7 +84,7 @@ def _read_tensor(cursor: _Cursor, declared: tuple[int, ...] | None) -> NDArray[A
     code = dict(fields).get(_TYPE_FIELD, -1)
     if code not in ELEMENT_TYPES:
         raise _Damaged(f"its element type ({code}) is not supported")
-    if shape != declared:
-        raise _Damaged(f"its shape is {shape}, but the program declares {declared}")
     dtype = np.dtype(ELEMENT_TYPES[code])
+    if Tensor(dtype, shape) != declared:
+        raise _Damaged(f"it is {dtype}{list(shape)}, but the program declares {declared.dtype}{list(declared.shape)}")
     return np.frombuffer(cursor.take(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)

@@ -12,9 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from siloom.frontends.onnx.files import refuse_lfs_pointer
+from siloom.support import limits
 from siloom.support.errors import CompileError
-
-EXPORT_REMEDY = "Export the model with Paddle 3: paddle.jit.save(layer, 'inference', input_spec=[...])."
+from siloom.support.files import read_file
+from siloom.transforms.paddle.node import EXPORT_REMEDY
 
 _ELEMENT_TYPES = {
     **{f"t_f{bits}": f"float{bits}" for bits in (16, 32, 64)},
@@ -38,11 +40,11 @@ class Tensor:
 
 @dataclass(frozen=True)
 class Node:
-    """One op. An input is a value's number, 0 if omitted; an output maps its number to its one or many tensors."""
+    """One op. An input is a value's number, 0 if omitted. An output maps its number to its type, None if omitted."""
 
     kind: str
     inputs: list[int]
-    outputs: dict[int, list[Tensor]]
+    outputs: dict[int, Tensor | list[Tensor] | None]
     settings: dict[str, Setting]
 
 
@@ -52,19 +54,23 @@ class _Malformed(Exception):
 
 def read_program(path: Path) -> list[Node]:
     """The ops of the program in `path`, in order. A parameter is an op of kind `parameter` with a `name`."""
+    data = read_file(path)
+    refuse_lfs_pointer(data, str(path))
     try:
-        document = json.loads(path.read_bytes())
-    except OSError as error:
-        raise CompileError(f"cannot read {path}: {error.strerror}") from error
+        document = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise CompileError(f"{path} is not valid JSON: {error}", remedy=EXPORT_REMEDY) from error
     try:
         if _field(_field(document, "base_code", dict), "magic", str) != "pir":
             raise _Malformed("its magic word is not 'pir'")
         region = _only(_field(_field(document, "program", dict), "regions", list), "region")
-        return [_node(op) for op in _field(_only(_field(region, "blocks", list), "block"), "ops", list)]
+        ops = _field(_only(_field(region, "blocks", list), "block"), "ops", list)
+        limits.NODES.check(len(ops), str(path))
+        return [_node(op) for op in ops]
     except (_Malformed, RecursionError) as error:
-        raise CompileError(f"{path} is not a Paddle program that siloom reads: {error}", remedy=EXPORT_REMEDY) from error
+        raise CompileError(
+            f"{path} is not a Paddle program that siloom reads: {error}", remedy=EXPORT_REMEDY
+        ) from error
 
 
 def _field[T](record: object, key: str, kind: type[T]) -> T:
@@ -74,6 +80,11 @@ def _field[T](record: object, key: str, kind: type[T]) -> T:
     return value
 
 
+def _text(text: str) -> str:
+    """JSON can spell half of a character, which nothing else can then hold."""
+    return text.encode(errors="replace").decode()
+
+
 def _only(items: list[object], what: str) -> object:
     if len(items) != 1:
         raise _Malformed(f"it has {len(items)} of what should be one {what}")
@@ -81,36 +92,42 @@ def _only(items: list[object], what: str) -> object:
 
 
 def _kind(record: object) -> str:
-    return _field(record, "#", str).rpartition(".")[2]
+    return _text(_field(record, "#", str)).rpartition(".")[2]
 
 
 def _node(op: Any) -> Node:
     kind = _kind(op)
     if kind == "p":
         name = _only([item for item in _field(op, "A", list) if isinstance(item, str)], "parameter name")
-        return Node("parameter", [], _outputs([_field(op, "O", dict)]), {"name": str(name)})
+        return Node("parameter", [], _outputs([_field(op, "O", dict)]), {"name": _text(str(name))})
     attributes = _field(op, "A", list) if "A" in op else []
     settings = {_field(item, "N", str): _setting(_field(item, "AT", dict)) for item in attributes}
     inputs = [_field(item, "%", int) for item in _field(op, "I", list)]
     # An op that ends in an underscore may overwrite its input, which makes no difference to its value.
-    return Node(kind.rstrip("_"), inputs, _outputs(_field(op, "O", list)), settings)
+    kind = ("builtin." if op["#"].startswith("0.") else "") + kind.rstrip("_")
+    if not kind:
+        raise _Malformed("an op has no kind")
+    return Node(kind, inputs, _outputs(_field(op, "O", list)), settings)
 
 
-def _outputs(records: list[object]) -> dict[int, list[Tensor]]:
-    return {_field(record, "%", int): _tensors(_field(record, "TT", dict)) for record in records}
+def _outputs(records: list[object]) -> dict[int, Tensor | list[Tensor] | None]:
+    return {_field(record, "%", int): _type(_field(record, "TT", dict)) for record in records}
 
 
-def _tensors(record: object) -> list[Tensor]:
-    kind = _kind(record)
-    if kind == "t_vec":
-        return [tensor for item in _field(record, "D", list) for tensor in _tensors(item)]
-    if kind != "t_dtensor":
-        return []  # an omitted result, or a kind of value that no handler takes
+def _type(record: object) -> Tensor | list[Tensor] | None:
+    if _kind(record) == "t_vec":
+        return [_tensor(item) for item in _field(record, "D", list)]
+    return None if _kind(record) == "NULL" else _tensor(record)
+
+
+def _tensor(record: object) -> Tensor:
+    if _kind(record) != "t_dtensor":
+        raise _Malformed(f"values of type {_kind(record)!r} are not supported")
     match _field(record, "D", list):
         case [element, list(shape), *_] if len(shape) <= _MAX_RANK and all(_is_extent(n) for n in shape):
             if _kind(element) not in _ELEMENT_TYPES:
                 raise _Malformed(f"tensors of {_kind(element)!r} are not supported")
-            return [Tensor(np.dtype(_ELEMENT_TYPES[_kind(element)]), tuple(shape))]
+            return Tensor(np.dtype(_ELEMENT_TYPES[_kind(element)]), tuple(shape))
     raise _Malformed("a tensor's type has no valid shape")
 
 
@@ -135,6 +152,8 @@ def _plain(data: object) -> Setting:
         return [_plain(item) for item in data]
     if isinstance(data, int) and not -(2**63) <= data < 2**63:
         raise _Malformed("an integer attribute does not fit in 64 bits")
-    if isinstance(data, bool | int | float | str):
+    if isinstance(data, bool | int | float):
         return data
+    if isinstance(data, str):
+        return _text(data)
     return json.dumps(data)  # kept as text, for the handler of an op that we do not know

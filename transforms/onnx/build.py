@@ -1,6 +1,7 @@
 """Short ways to build the operators whose settings are operands."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -67,3 +68,11 @@ def concat(g: Graph, parts: list[SSAValue], axis: int) -> SSAValue:
 
 def cast(g: Graph, x: SSAValue, dtype: DTypeLike) -> SSAValue:
     return x if dtype_of(x) == dtype else g.op("Cast", x, to=np.dtype(dtype))
+
+
+def scaled(g: Graph, x: SSAValue, factor: float) -> SSAValue:
+    return x if factor == 1 else g.op("Mul", x, like(g, factor, x))
+
+
+def chain(g: Graph, op_type: str, terms: list[SSAValue]) -> SSAValue:
+    return reduce(lambda a, b: g.op(op_type, a, b), terms)

@@ -3,15 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib import import_module
-from importlib.metadata import entry_points
 
 from siloom.dialects.onnx import QONNX_DOMAINS, OnnxOp
 from siloom.support.errors import CompileError
+from siloom.support.plugins import load_plugins
 from siloom.transforms.onnx.one_to_one import ONE_TO_ONE
-from siloom.transforms.onnx.rewriting import Rule
-
-ENTRY_POINT_GROUP = "siloom.handlers"
-"""An installed package names a module in this group to have it imported, and so its handlers registered."""
+from siloom.transforms.onnx.rewriting import Rule, why_declined
 
 _CORE_QUANTISERS = ("Quant", "BipolarQuant", "Trunc", "MultiThreshold")
 
@@ -20,7 +17,7 @@ class Handlers:
     """One handler for each operator, by domain and name.
 
     A handler is a rule: it builds core operators with the `Graph` and returns the values that replace the op's
-    results. It returns None for a form that it does not cover.
+    results. For a form that it does not cover, it raises `Declined` with the reason, or returns None.
 
         @HANDLERS.register("Square", domain="acme")
         def square(op, g):
@@ -57,9 +54,7 @@ class Handlers:
         groups: dict[str, list[str]] = {}
         for op in ops:
             if not is_core(op):
-                reason = (
-                    "its handler does not cover this form" if (op.domain, op.op_type) in self._table else "no handler"
-                )
+                reason = next((why_declined(handler, op) for handler in self(op)), "no handler")
                 groups.setdefault(f"{op.domain}.{op.op_type}: {reason}".lstrip("."), []).append(op.node_name)
         if groups:
             lines = "".join(f"\n  {what} ({_some(nodes)})" for what, nodes in sorted(groups.items()))
@@ -84,10 +79,10 @@ def _some(nodes: list[str]) -> str:
 
 def _load_own() -> None:
     import_module("siloom.transforms.onnx.lowerings")
+    import_module("siloom.transforms.paddle.lowerings")
 
 
 @cache
 def _load_all() -> None:
     _load_own()
-    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.value):
-        entry.load()
+    load_plugins()

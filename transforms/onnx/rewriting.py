@@ -12,7 +12,7 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, PatternRewriteWalker, RewritePattern
 from xdsl.rewriter import InsertPoint
 
@@ -36,6 +36,17 @@ type Replacement = SSAValue | Sequence[SSAValue | None] | None
 type Rule = Callable[[OnnxOp, Graph], Replacement]
 type RuleSet = Callable[[OnnxOp], Sequence[Rule]]
 """The rules to try on an op, in order."""
+
+
+class Declined(Exception):
+    """A rule raises this, in place of returning None, to say why it leaves an op alone."""
+
+
+def known[T](value: T | None, what: str) -> T:
+    """`value`, or else the rule declines because `what` is not known."""
+    if value is None:
+        raise Declined(f"{what} is not known at compile time")
+    return value
 
 
 class Rules:
@@ -73,6 +84,22 @@ def apply_rules(module: ModuleOp, *rule_sets: RuleSet) -> None:
             function.update_function_type()  # type: ignore[no-untyped-call]
 
 
+def why_declined(rule: Rule, op: OnnxOp) -> str:
+    """The reason that `rule` did not rewrite `op`, found by trying it again on the side."""
+    scratch = Block()
+    try:
+        answer = rule(op, Graph(scratch, origin=op))
+    except Declined as reason:
+        return str(reason)
+    finally:
+        scratch.drop_all_references()
+    for old, new in zip_longest(op.results, [answer] if isinstance(answer, SSAValue) else answer or ()):
+        if answer and not _stands_for(new, old):
+            found = "is not computed by its handler" if new is None else f"is declared as {old.type}, not {new.type}"
+            return f"result {old.index} {found}"
+    return "its handler does not cover this form"
+
+
 @dataclass
 class _Driver(RewritePattern):
     rule_sets: Sequence[RuleSet]
@@ -106,7 +133,10 @@ class _Driver(RewritePattern):
 
     def _apply(self, rule: Rule, op: OnnxOp, rewriter: PatternRewriter) -> bool:
         last_old = op.prev_op
-        answer = rule(op, Graph(InsertPoint.before(op), origin=op))
+        try:
+            answer = rule(op, Graph(InsertPoint.before(op), origin=op))
+        except Declined:
+            answer = None
         built = list(_between(op, last_old))
         values = [answer] if isinstance(answer, SSAValue) else list(answer or ())
         if values and values[0] is op.results[0]:

@@ -33,6 +33,11 @@ def explicit_window(op: OnnxOp, g: Graph) -> Replacement:
     return op.results if changes else None
 
 
+def same_totals(extents: list[int], spans: list[int], strides: list[int]) -> list[int]:
+    """The padding along each axis that gives one window for each stride that starts within the input."""
+    return [max(0, span - (n % stride or stride)) for n, span, stride in zip(extents, spans, strides, strict=True)]
+
+
 def split_padding(totals: list[int], extra_at_end: bool) -> list[int]:
     """ONNX's `pads` for a total along each axis."""
     small, large = [total // 2 for total in totals], [total - total // 2 for total in totals]
@@ -44,11 +49,7 @@ def _padding(op: OnnxOp, extents: list[int | None], spans: list[int], strides: l
     if mode.startswith("SAME"):
         if any(extent is None and stride > 1 for extent, stride in zip(extents, strides, strict=True)):
             return {}
-        totals = [
-            max(0, span - ((extent or 0) % stride or stride))
-            for extent, span, stride in zip(extents, spans, strides, strict=True)
-        ]
-        pads = split_padding(totals, mode == "SAME_UPPER")
+        pads = split_padding(same_totals([extent or 0 for extent in extents], spans, strides), mode == "SAME_UPPER")
     else:
         pads = (mode != "VALID" and op.attr("pads")) or [0] * 2 * count
     settings: dict[str, Any] = {"pads": pads, "auto_pad": None}

@@ -1,12 +1,9 @@
 """Handlers for operators that are a few steps of plain arithmetic."""
 
-from functools import reduce
-
 import numpy as np
-from xdsl.ir import SSAValue
 
 from siloom.dialects.onnx import Graph, OnnxOp, dtype_of
-from siloom.transforms.onnx.build import cast, indices, like, swap_last_axes
+from siloom.transforms.onnx.build import cast, chain, indices, like, scaled, swap_last_axes
 from siloom.transforms.onnx.handlers import HANDLERS
 from siloom.transforms.onnx.rewriting import Replacement
 from siloom.transforms.onnx.values import rank_of
@@ -25,14 +22,6 @@ def gemm(op: OnnxOp, g: Graph) -> Replacement:
         a = swap_last_axes(g, a, rank)
     y = scaled(g, g.op("MatMul", a, swap_last_axes(g, b, 2) if op.attr("transB") else b), alpha)
     return y if c is None or beta == 0 else g.op("Add", y, scaled(g, c, beta))
-
-
-def scaled(g: Graph, x: SSAValue, factor: float) -> SSAValue:
-    return x if factor == 1 else g.op("Mul", x, like(g, factor, x))
-
-
-def chain(g: Graph, op_type: str, terms: list[SSAValue]) -> SSAValue:
-    return reduce(lambda a, b: g.op(op_type, a, b), terms)
 
 
 @HANDLERS.register("Sum")

@@ -7,9 +7,8 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.onnx import Graph, OnnxOp, constant_value, dtype_of, static_shape
-from siloom.transforms.onnx.build import indices, like, reshape, swap_last_axes, transpose, unsqueeze
+from siloom.transforms.onnx.build import chain, indices, like, reshape, scaled, swap_last_axes, transpose, unsqueeze
 from siloom.transforms.onnx.handlers import HANDLERS
-from siloom.transforms.onnx.lowerings.arithmetic import chain, scaled
 from siloom.transforms.onnx.rewriting import Replacement
 from siloom.transforms.onnx.values import is_float
 

@@ -10,9 +10,8 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.onnx import Graph, OnnxOp, dtype_of, static_shape
-from siloom.transforms.onnx.build import cast, channels_first, channels_last, reshape, swap_last_axes
+from siloom.transforms.onnx.build import cast, channels_first, channels_last, reshape, scaled, swap_last_axes
 from siloom.transforms.onnx.handlers import HANDLERS
-from siloom.transforms.onnx.lowerings.arithmetic import scaled
 from siloom.transforms.onnx.rewriting import Replacement
 from siloom.transforms.onnx.values import rank_of
 

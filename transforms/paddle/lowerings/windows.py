@@ -1,0 +1,161 @@
+"""Paddle's convolutions, pools and resizing, all of which are two-dimensional: it adds an axis for the others."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from siloom.dialects.onnx import Graph
+from siloom.support import limits
+from siloom.transforms.onnx.build import channels_first, channels_last, concat, indices, section
+from siloom.transforms.onnx.rewriting import Declined, Replacement, known
+from siloom.transforms.onnx.windows import same_totals, split_padding
+from siloom.transforms.paddle.node import PaddleNode, paddle_handler
+
+_MOST_UNEVEN_WINDOWS = 1024
+
+
+@dataclass(frozen=True)
+class _Image:
+    """An op's first operand, with its channels first."""
+
+    value: SSAValue
+    shape: tuple[int | None, ...]
+
+    @property
+    def extents(self) -> list[int]:
+        return [known(extent, "its operand's height or width") for extent in self.shape]
+
+
+def _image_handler(*kinds: str) -> Callable[[Callable[[PaddleNode, Graph, _Image], SSAValue]], None]:
+    """Register a handler that is written for NCHW alone."""
+
+    def register(handler: Callable[[PaddleNode, Graph, _Image], SSAValue]) -> None:
+        @paddle_handler(*kinds)
+        def in_either_layout(p: PaddleNode, g: Graph) -> Replacement:
+            shape = p.shape(rank=4)
+            if p.op.attr("data_format") is None or p.choice("data_format", "NCHW", "NHWC", "AnyLayout") != "NHWC":
+                return handler(p, g, _Image(p.tensor(), shape[2:]))
+            return channels_last(g, handler(p, g, _Image(channels_first(g, p.tensor(), 4), shape[1:3])), 4)
+
+    return register
+
+
+def _sizes(p: PaddleNode, key: int | str) -> list[int]:
+    sizes = p.constants(key, 2)
+    if min(sizes) < 1:
+        raise p.invalid(f"its sizes and steps must be positive, but are {sizes}")
+    limits.check_shape(sizes, "its window", node=p.op.node_name)
+    return sizes
+
+
+def _algorithm(p: PaddleNode) -> str:
+    return p.choice("padding_algorithm", "EXPLICIT", "SAME", "VALID") if p.op.attr("padding_algorithm") else "EXPLICIT"
+
+
+def _pads(p: PaddleNode, x: _Image, kernel: Sequence[int | None]) -> list[int]:
+    """In ONNX's order. Paddle gives one amount for each axis, or both of one axis and then both of the other."""
+    if _algorithm(p) == "SAME":
+        spans = [known(size, "its kernel's size") for size in kernel]
+        return split_padding(same_totals(x.extents, spans, _sizes(p, "strides")), extra_at_end=True)
+    if _algorithm(p) == "VALID":
+        return [0] * 4
+    pads = p.constants("paddings")
+    pads = pads * 2 if len(pads) == 2 else p.constants("paddings", 4)[::2] + pads[1::2]
+    if not all(0 <= amount < 2**31 for amount in pads):
+        raise p.invalid(f"it cannot pad by {pads}")
+    return pads
+
+
+def _convolution_settings(p: PaddleNode) -> dict[str, Any]:
+    # Paddle drops the dilations when it works out the padding itself.
+    dilations = [1, 1] if _algorithm(p) == "SAME" else _sizes(p, "dilations")
+    return {"strides": _sizes(p, "strides"), "dilations": dilations, "group": p.constant("groups")}
+
+
+@_image_handler("conv2d", "depthwise_conv2d")
+def conv(p: PaddleNode, g: Graph, x: _Image) -> SSAValue:
+    padding = {"auto_pad": "SAME_UPPER"} if _algorithm(p) == "SAME" else {"pads": _pads(p, x, ())}
+    return g.op("Conv", x.value, p.tensor(1), **padding, **_convolution_settings(p))
+
+
+@_image_handler("conv2d_transpose", "depthwise_conv2d_transpose")
+def conv_transpose(p: PaddleNode, g: Graph, x: _Image) -> SSAValue:
+    kernel, settings = [known(size, "its kernel's size") for size in p.shape(1, rank=4)[2:]], _convolution_settings(p)
+    pads, extra = _pads(p, x, kernel), p.constants("output_padding") or [0, 0]
+    if p.has(2) and p.constants(2):
+        reached = (np.array(x.extents) - 1) * settings["strides"] + (np.array(kernel) - 1) * settings["dilations"] + 1
+        extra = (np.array(_sizes(p, 2)) - reached + pads[:2] + pads[2:]).tolist()
+    return g.op("ConvTranspose", x.value, p.tensor(1), pads=pads, output_padding=extra, **settings)
+
+
+@_image_handler("pool2d", "max_pool2d_with_index")
+def pool(p: PaddleNode, g: Graph, x: _Image) -> SSAValue:
+    kernel = _sizes(p, 1 if p.op.op_type == "pool2d" else "kernel_size")
+    average = p.op.op_type == "pool2d" and p.choice("pooling_type", "max", "avg") == "avg"
+    if p.flag("global_pooling") or (p.flag("adaptive") and kernel == [1, 1]):
+        return g.op("GlobalAveragePool" if average else "GlobalMaxPool", x.value)
+    if p.flag("adaptive"):
+        return _adaptive_pool(g, x, kernel, average)
+    value, pads = x.value, _pads(p, x, kernel)
+    settings = {"kernel_shape": kernel, "strides": _sizes(p, "strides"), "ceil_mode": p.flag("ceil_mode", False)}
+    if not average:
+        return g.op("MaxPool", value, pads=pads, **settings)
+    if p.flag("exclusive") or pads[:2] == pads[2:]:
+        return g.op("AveragePool", value, pads=pads, count_include_pad=not p.flag("exclusive"), **settings)
+    if settings["ceil_mode"]:
+        raise Declined("it counts uneven padding and rounds its size up")
+    # Paddle counts only as much padding after the image as there is before it.
+    counted = np.minimum(pads[:2], pads[2:])
+    value = g.op("Pad", value, indices(g, [0, 0, *pads[:2], 0, 0, *counted]))
+    return g.op("AveragePool", value, pads=[0, 0, *(pads[2:] - counted)], **settings)
+
+
+def _adaptive_pool(g: Graph, x: _Image, counts: list[int], average: bool) -> SSAValue:
+    """Along an axis where the windows are alike and evenly spaced it is a plain pool, and otherwise a reduction each."""
+    value, kernel, strides = x.value, [1, 1], [1, 1]
+    for axis, (extent, count) in enumerate(zip(x.extents, counts, strict=True)):
+        if extent >= count and extent % count == 0:
+            kernel[axis] = strides[axis] = extent // count
+            continue
+        if count > _MOST_UNEVEN_WINDOWS:
+            raise Declined(f"it has more than {_MOST_UNEVEN_WINDOWS} uneven windows along an axis")
+        windows = [(i * extent // count, -(-(i + 1) * extent // count)) for i in range(count)]
+        sizes, steps = {stop - start for start, stop in windows}, {b[0] - a[0] for a, b in pairwise(windows)}
+        if len(sizes) == len(steps) == 1 and 0 not in steps:
+            kernel[axis], strides[axis] = sizes.pop(), steps.pop()
+        else:
+            parts = (section(g, value, 2 + axis, *window) for window in windows)
+            reduction = "ReduceMean" if average else "ReduceMax"
+            value = concat(g, [g.op(reduction, part, indices(g, [2 + axis])) for part in parts], 2 + axis)
+    if kernel == [1, 1]:
+        return value
+    return g.op("AveragePool" if average else "MaxPool", value, kernel_shape=kernel, strides=strides)
+
+
+@_image_handler("nearest_interp", "bilinear_interp")
+def resize(p: PaddleNode, g: Graph, x: _Image) -> SSAValue:
+    nearest, corners = p.op.op_type == "nearest_interp", p.flag("align_corners")
+    centred = not nearest and p.constant("align_mode") == 0
+    settings = {
+        "mode": "nearest" if nearest else "linear",
+        "nearest_mode": ("round_prefer_ceil" if corners else "floor") if nearest else None,
+        "coordinate_transformation_mode": "align_corners" if corners else "half_pixel" if centred else "asymmetric",
+    }
+    if p.has(3):
+        raise Declined("its scale is a tensor")
+    if p.has(1) or p.has(2):
+        sizes = _sizes(p, 2 if p.has(2) else 1)
+    elif scales := p.attr("scale", list):
+        if len(scales) != 2 or not all(isinstance(scale, float) and 0 < scale < 2**31 for scale in scales):
+            raise p.invalid("attribute 'scale' must be 2 positive numbers")
+        if not corners:
+            return g.op("Resize", x.value, None, np.array([1, 1, *scales], np.float32), **settings)
+        sizes = [int(extent * scale) for extent, scale in zip(x.extents, scales, strict=True)]
+    else:
+        sizes = [p.constant("out_h"), p.constant("out_w")]
+    target = concat(g, [g.op("Shape", x.value, end=2), indices(g, sizes)], 0)
+    return g.op("Resize", x.value, None, None, target, **settings)
