@@ -16,12 +16,13 @@ from siloom.dialects.onnx.types import Shape, broadcast, shape_of, static_shape
 if TYPE_CHECKING:
     from siloom.dialects.onnx.ops import OnnxOp
 
-_CHOICES = {
+_CHOICES: dict[str | tuple[str, str], tuple[str, ...]] = {
     "auto_pad": ("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"),
     ("Pad", "mode"): ("constant", "reflect", "edge", "wrap"),
     ("Resize", "mode"): ("nearest", "linear", "cubic"),
     ("Resize", "nearest_mode"): ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"),
     ("DepthToSpace", "mode"): ("DCR", "CRD"),
+    ("SpaceToDepth", "mode"): ("DCR", "CRD"),
     ("Gelu", "approximate"): ("none", "tanh"),
     ("BitShift", "direction"): ("LEFT", "RIGHT"),
     **{(cell, "direction"): ("forward", "reverse", "bidirectional") for cell in ("RNN", "GRU", "LSTM")},
@@ -57,7 +58,7 @@ def check_results(op: OnnxOp, results: Sequence[Attribute]) -> None:
             raise ValueError(f"{prod(before)} elements cannot take the shape {list(after)}")
     if op.op_type == "Gemm" and (addend := _shape(op, "C")) and (whole := shape_of(results[0])):
         both = broadcast(addend, whole) or ()
-        if len(both) != 2 or any(map(_differ, both, whole)):
+        if len(both) != len(whole) or any(map(_differ, both, whole)):
             raise ValueError(f"operand 'C' of shape {list(addend)} does not broadcast to {list(whole)}")
 
 

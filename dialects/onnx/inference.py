@@ -26,6 +26,7 @@ from siloom.dialects.onnx.types import (
     type_from_proto,
     type_to_proto,
 )
+from siloom.support.plugins import load_plugins
 
 if TYPE_CHECKING:
     from siloom.dialects.onnx.ops import OnnxOp
@@ -54,18 +55,19 @@ def type_rule(domains: str | Iterable[str], *op_types: str) -> Callable[[TypeRul
     return register
 
 
-def has_rule(domain: str, op_type: str) -> bool:
-    return (domain, op_type) in _RULES
-
-
 def rules() -> Mapping[tuple[str, str], TypeRule]:
-    """Every registered rule, by domain and operator."""
+    """Every rule, by domain and operator, with those of the installed plug-ins."""
+    load_plugins()
     return _RULES
+
+
+def has_rule(domain: str, op_type: str) -> bool:
+    return (domain, op_type) in rules()
 
 
 def result_types(op: OnnxOp) -> list[Attribute]:
     """What the operands of a well-formed op imply about each result. Raises ValueError if they break a rule."""
-    rule = _RULES.get((op.domain, op.op_type))
+    rule = rules().get((op.domain, op.op_type))
     if rule is not None and (op.regions or UNKNOWN not in op.operand_types):
         found = list(rule(op))
         if len(found) < len(op.outputs) or (op.regions and len(found) != len(op.results)):

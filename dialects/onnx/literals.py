@@ -81,18 +81,19 @@ def _flatten(literal: Any) -> tuple[list[Any], tuple[int, ...]]:
 
 
 def _dense(literal: Any, type_: Attribute, shape: tuple[int, ...]) -> NDArray[Any]:
+    count = prod(shape)
     if isinstance(literal, str) and not isinstance(element_of(type_), StringType):
-        flat = _from_hex(literal, type_, prod(shape))
+        flat = _from_hex(literal, type_, count)
     else:
         values, found = _flatten(literal)
-        if found not in ((), shape) and (values or prod(shape)):
+        if found not in ((), shape) and (values or count):
             raise ValueError(f"the values have shape {list(found)}, but the type has {list(shape)}")
         flat = _from_values(values, type_)
-    if flat.size == prod(shape):
+    if flat.size == count:
         return flat.reshape(shape)
     if flat.size != 1:
-        raise ValueError(f"there are {flat.size} values, but the type holds {prod(shape)}")
-    limits.EXPANDED_BYTES.check(prod(shape) * flat.itemsize, "the constant")
+        raise ValueError(f"there are {flat.size} values, but the type holds {count}")
+    limits.EXPANDED_BYTES.check(count * flat.itemsize, "the constant")
     return np.broadcast_to(flat.reshape(()), shape)
 
 
@@ -131,7 +132,7 @@ def _floats(values: list[int | float], dtype: np.dtype[Any]) -> NDArray[Any]:
         array = np.array([0.0 if isinstance(value, _Bits) else float(value) for value in values]).astype(dtype)
     for index, value in enumerate(values):
         if isinstance(value, _Bits):
-            if value.bit_length() > ml_dtypes.finfo(dtype).bits:
+            if value.bit_length() > ml_dtypes.finfo(dtype).bits:  # type: ignore[no-untyped-call]
                 raise ValueError(f"{value:#x} has more bits than its type")
             array.view(f"u{dtype.itemsize}")[index] = int(value)
     return array
@@ -141,7 +142,7 @@ def _sparse(indices: Any, values: Any, type_: Attribute, shape: tuple[int, ...])
     places, _ = _flatten(indices)
     if not shape or len(places) % len(shape) or not all(isinstance(place, int) for place in places):
         raise ValueError("each index of a sparse constant needs one integer for each axis")
-    positions = np.ravel_multi_index(tuple(np.array(places, np.int64).reshape(-1, len(shape)).T), shape)
+    positions = np.asarray(np.ravel_multi_index(tuple(np.array(places, np.int64).reshape(-1, len(shape)).T), shape))
     return scatter(_dense(values, type_, (len(positions),)), positions, shape)
 
 

@@ -6,7 +6,7 @@ schema then. That keeps the dialect quick to load, and as new as the installed `
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ from siloom.dialects.onnx.checks import check_attributes
 from siloom.dialects.onnx.elements import Elements, StringElements
 from siloom.dialects.onnx.inference import check_result_types, has_rule, is_placeholder
 from siloom.dialects.onnx.literals import parse_optional_elements
-from siloom.dialects.onnx.schemas import Signature, newest, signatures
+from siloom.dialects.onnx.schemas import Signature, newest, older_version_for, signatures
 from siloom.dialects.onnx.structure import YieldOp
 from siloom.dialects.onnx.types import NONE, UNKNOWN
 from siloom.support.errors import CompileError
@@ -47,6 +47,17 @@ class OnnxOp(Operation):
 
     signature: ClassVar[Signature | None] = None
     traits = traits_def(_Effects())
+
+    @classmethod
+    def create(cls, **parts: Any) -> "OnnxOp":  # type: ignore[override]
+        """An op of this class, or of the older version that its attributes call for."""
+        operands = parts.get("operands", ())
+        written = {key: adopt(a) for key, a in parts.get("attributes", {}).items() if CustomOp.is_onnx_attribute(key)}
+        if cls.signature and written:
+            types = [value.type for value in operands]
+            if older := older_version_for(cls.signature, types, parts.get("result_types", ()), written):
+                return op_class(class_name(older)).create(**parts | {"operands": operands[: older.schema.max_input]})
+        return super().create(**parts)
 
     def __post_init__(self) -> None:
         # onnx-mlir writes ONNX's attributes in either dictionary.
@@ -223,7 +234,7 @@ class ConstantOp(OnnxOp):
         super().check_form(check_results=False)  # An initializer may have a type that the Constant operator lacks.
 
     @classmethod
-    def parse(cls, parser: Parser) -> Self:
+    def parse(cls, parser: Parser) -> OnnxOp:  # type: ignore[override]
         if (value := parse_optional_elements(parser)) is not None:
             op = cls.create(result_types=[value.type], properties={"value": value})
         else:
@@ -257,7 +268,7 @@ class ConstantOfShapeOp(OnnxOp):
     """onnx-mlir writes this operator without quotes."""
 
     @classmethod
-    def parse(cls, parser: Parser) -> Self:
+    def parse(cls, parser: Parser) -> OnnxOp:  # type: ignore[override]
         start, operands = parser.pos, parser.parse_op_args_list()
         attributes = _parse_attributes(parser)
         parser.parse_punctuation(":")

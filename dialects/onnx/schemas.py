@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import cast
 
 from onnx import AttributeProto, defs
 from xdsl.ir import Attribute
@@ -54,7 +55,7 @@ class Signature:
     def attributes(self) -> dict[str, AttributeSpec]:
         specs = {}
         for name, attribute in sorted(self.schema.attributes.items()):
-            kind = int(attribute.type)
+            kind = _kind(attribute)
             if (self.op_type, name, kind) == ("Cast", "to", AttributeProto.INT):
                 kind = ELEMENT_TYPE
             if kind != AttributeProto.GRAPH:
@@ -65,7 +66,7 @@ class Signature:
     @cached_property
     def regions(self) -> tuple[str, ...]:
         """The names of the graph attributes, in the order of the op's regions."""
-        names = sorted(name for name, a in self.schema.attributes.items() if int(a.type) == AttributeProto.GRAPH)
+        names = sorted(name for name, a in self.schema.attributes.items() if _kind(a) == AttributeProto.GRAPH)
         return ("then_branch", "else_branch") if self.op_type == "If" else tuple(names)
 
     def complaint(
@@ -84,6 +85,10 @@ class Signature:
         return _check("operand", self.inputs, operands, bound, self.schema.min_input) or _check(
             "result", self.outputs, results, bound, self.schema.min_output
         )
+
+
+def _kind(attribute: defs.OpSchema.Attribute) -> int:
+    return int(cast(int, attribute.type))
 
 
 def _formal(parameter: defs.OpSchema.FormalParameter) -> Formal:
@@ -154,6 +159,20 @@ def newest(domain: str, op_type: str) -> Signature:
 def in_opset(domain: str, op_type: str, opset: int) -> Signature | None:
     """The version of an operator that an opset holds."""
     return next((s for s in reversed(signatures().get((domain, op_type), ())) if s.version <= opset), None)
+
+
+def older_version_for(
+    own: Signature, operands: Sequence[Attribute], results: Sequence[Attribute], attributes: Mapping[str, Attribute]
+) -> Signature | None:
+    """The older version that an op must mean, if it fits one and has attributes that its own version lacks.
+
+    onnx-mlir leaves `broadcast` on a plain `onnx.Mul`, and its earlier text has `axes` on `onnx.ReduceMean`. Taken for
+    annotations, as MLIR takes any unknown attribute, they would leave an op that silently computes something else.
+    """
+    if attributes.keys() <= own.attributes.keys():
+        return None
+    older = (other for other in reversed(signatures()[own.domain, own.op_type]) if other.version < own.version)
+    return next((other for other in older if other.complaint(operands, results, attributes) is None), None)
 
 
 @cache

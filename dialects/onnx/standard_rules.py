@@ -6,7 +6,7 @@ import numpy as np
 from xdsl.ir import Attribute, Region
 
 from siloom.dialects.onnx.elements import Elements
-from siloom.dialects.onnx.inference import type_rule
+from siloom.dialects.onnx.inference import schema_result_types, type_rule
 from siloom.dialects.onnx.ops import ConstantOp, OnnxOp
 from siloom.dialects.onnx.types import (
     UNKNOWN,
@@ -36,6 +36,19 @@ def _like_first_operand(op: OnnxOp) -> list[Attribute]:
 @type_rule("ai.onnx.ml", "Normalizer", "Scaler")
 def _floats_like_first_operand(op: OnnxOp) -> list[Attribute]:
     return [tensor_type(np.float32, shape_of(op.operands[0]))]
+
+
+@type_rule("", "Range")
+def _range(op: OnnxOp) -> list[Attribute]:
+    """ONNX's inference wants scalars, but runtimes take vectors of one element too, and exporters write them."""
+    assert op.signature is not None
+    if any(shape_of(value) not in (None, (), (1,), (None,)) for value in op.operands):
+        raise ValueError("each of its operands must be one number")
+    scalars = [tensor_type(element_of(value), ()) for value in op.operands]
+    constants = {index: array.reshape(()) for index in range(3) if (array := op.constant(index)) is not None}
+    if 2 in constants and constants[2] == 0:
+        raise ValueError("operand 'delta' must not be zero")
+    return schema_result_types(op.signature, scalars, op.properties, constants=constants)
 
 
 def _yielded(region: Region) -> list[Attribute]:

@@ -95,7 +95,7 @@ class EntryPointOp(IRDLOperation):
 def main_function(module: ModuleOp) -> FuncOp:
     """The model's graph: the function that the entry point names, or else `main_graph`, or else the first."""
     functions = {op.sym_name.data: op for op in module.ops if isinstance(op, FuncOp) and not op.is_declaration}
-    entries = [op.func.string_value() for op in module.ops if isinstance(op, EntryPointOp) and op.func]
+    entries = [op.func.root_reference.data for op in module.ops if isinstance(op, EntryPointOp) and op.func]
     for name in (*entries, MAIN, *functions):
         if name in functions:
             return functions[name]

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute
 from siloom.dialects.onnx.inference import implied_attributes
 from siloom.dialects.onnx.ops import OnnxOp
 from siloom.dialects.onnx.schemas import Signature, newest, newest_opsets, signatures
-from siloom.dialects.onnx.types import shape_of, static_shape
+from siloom.dialects.onnx.types import dtype_of, shape_of, static_shape
 
 _CHANGES_OF_MEANING = {
     "BatchNormalization": (7,),
@@ -97,6 +97,10 @@ def _oldest_with_features(op: OnnxOp) -> int:
         since += [_BROADCASTS_SINCE[op.op_type]] if len(shapes) > 1 or None in shapes else []
     if op.op_type in ("QuantizeLinear", "DequantizeLinear") and shape_of(op.operands[1]) not in ((), (1,)):
         since.append(13)
+    if op.op_type == "Gemm" and (shape := shape_of(op.operands[0])) is not None and len(shape) != 2:
+        since.append(29)
+    if op.op_type == "Mod" and not op.attr("fmod") and "float" in dtype_of(op.operands[0]).name:
+        since.append(28)
     if op.op_type in ("Concat", "Flatten") and op.attr("axis", 0) < 0:
         since.append(11)
     since += [version for (name, value), version in _VALUES_SINCE.items() if op.attr(name) == value]

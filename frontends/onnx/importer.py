@@ -27,14 +27,12 @@ from siloom.frontends.onnx.files import load_model
 from siloom.frontends.onnx.nesting import check_size, describe, in_order, instantiate
 from siloom.support import limits
 from siloom.support.errors import CompileError
-from siloom.support.plugins import load_plugins
 
 _AGAIN = "The file is not valid ONNX. Export the model again."
 
 
 def import_model(model: ModelProto | str | os.PathLike[str]) -> ModuleOp:
     """A module whose function `main_graph` is the model's graph. `model` is left as it was, and may be a path."""
-    load_plugins()
     if not isinstance(model, ModelProto):
         model = load_model(model)
     check_size(model)
@@ -58,7 +56,7 @@ def import_model(model: ModelProto | str | os.PathLike[str]) -> ModuleOp:
         res_attrs=ArrayAttr(map(_port, graph.output)),
     )
     function.attributes |= metadata.record(graph)
-    used = {domain: opset for source in (*model.functions, model) for domain, opset in _opsets(source).items()}
+    used = {domain: opset for local in model.functions for domain, opset in _opsets(local).items()} | opsets
     versions = {domain or "ai.onnx": IntegerAttr(opset, i64) for domain, opset in used.items() if domain.isascii()}
     return ModuleOp([function, EntryPointOp()], {metadata.OPSETS: DictionaryAttr(versions), **metadata.record(model)})
 
@@ -235,7 +233,8 @@ class _GraphImporter:
     def _attributes(
         self, node: NodeProto, signature: Signature | None
     ) -> tuple[dict[str, Attribute], dict[str, Region]]:
-        attributes, regions = {}, {}
+        attributes: dict[str, Attribute] = {}
+        regions: dict[str, Region] = {}
         for proto in node.attribute:
             spec = signature.attributes.get(proto.name) if signature else None
             with _reading(f"attribute {proto.name!r}", describe(node)):

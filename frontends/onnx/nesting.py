@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Sequence
+from itertools import chain
 
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
@@ -49,7 +50,7 @@ def instantiate(function: FunctionProto, call: NodeProto) -> GraphProto:
 
     ONNX's own inliner would lose the function's defaults.
     """
-    bound = {attribute.name: attribute for attribute in (*function.attribute_proto, *call.attribute)}
+    bound = {attribute.name: attribute for attribute in chain(function.attribute_proto, call.attribute)}
 
     def bind(graph: GraphProto) -> None:
         for node in graph.node:
@@ -73,7 +74,7 @@ def _reads(node: NodeProto) -> set[str]:
     names = set(node.input)
     for graph in subgraphs(node):
         inner = {name for child in graph.node for name in _reads(child)} | {output.name for output in graph.output}
-        own = {value.name for value in (*graph.input, *graph.initializer)}
+        own = {value.name for value in graph.input} | {tensor.name for tensor in graph.initializer}
         names |= inner - own - {name for child in graph.node for name in child.output}
     return names - {""}
 
