@@ -17,6 +17,7 @@ from siloom.lowering.onnx_to_qint.exact import Array, Real, magnitude, rational_
 from siloom.lowering.onnx_to_qint.expressions import Function, Span, UndefinedError
 
 PRECISION = 320
+_SHORT = 128  # bits: a result that is all but equal to a number so short is taken to be that number
 _TINY = Fraction(1, 2**PRECISION)
 _SATURATED = 4096  # past this, a function that grows or settles exponentially is beyond every float
 _precise = mpmath.mp.clone()
@@ -79,6 +80,9 @@ def _by_mpmath(
         result = function(_precise.mpf(near.numerator) / near.denominator)
         if not isinstance(result, _precise.mpf) or not _precise.isfinite(result):
             raise UndefinedError
+        # A function may undo an earlier one, as in log(exp(x)), and the result must then be x to the last bit.
+        short = _precise.fadd(result, 0, prec=_SHORT)
+        result = short if abs(result - short) <= _precise.ldexp(abs(result), -2 * _SHORT) else result
         value = Fraction(*map(int, mpmath.libmp.to_rational(result._mpf_)))
         return value + _TINY if value == limits[0] else value - _TINY if value == limits[1] else value
 

@@ -11,7 +11,7 @@ from siloom.lowering.onnx_to_qint.node import HANDLERS, Node, integer_limits, kn
 from siloom.lowering.onnx_to_qint.ranges import wrapped
 from siloom.lowering.onnx_to_qint.sharing import SharingBuilder
 from siloom.lowering.onnx_to_qint.values import Constant, Value
-from siloom.support.errors import CompileError
+from siloom.support.errors import CompileError, InvalidModel, Unquantised
 
 # On integer tensors these can overflow their type, and ONNX's runtimes then wrap around.
 _WRAPPING = ("Add", "Sub", "Mul", "Div", "Pow", "Neg", "Abs", "Cast", "MatMul", "MatMulInteger", "ReduceSum", "PRelu")
@@ -25,7 +25,8 @@ def blaming(op: object) -> Iterator[None]:
     except CompileError as error:
         if error.node or not isinstance(op, onnx.OnnxOp):
             raise
-        raise type(error)(error.cause, node=op.node_name, remedy=error.remedy) from None
+        kind = next(kind for kind in (InvalidModel, Unquantised, CompileError) if isinstance(error, kind))
+        raise kind(error.cause, node=op.node_name, remedy=error.remedy) from None
 
 
 def lower_node(node: Node) -> None:

@@ -16,7 +16,12 @@ def floor_sum(line: Line, low: int, high: int) -> int:
     """The sum of `floor(gain * x + offset)` for x from low to high."""
     gain, offset = line[0], line[1] + line[0] * low
     divisor = math.lcm(gain.denominator, offset.denominator)
-    slope, intercept, count, total = int(gain * divisor), int(offset * divisor), high - low + 1, 0
+    return sum_of_quotients(int(gain * divisor), int(offset * divisor), divisor, high - low + 1)
+
+
+def sum_of_quotients(slope: int, intercept: int, divisor: int, count: int) -> int:
+    """The sum of `(slope * x + intercept) // divisor` for x in `range(count)`. The divisor is positive."""
+    total = 0
     while count > 0:
         total += (slope // divisor) * count * (count - 1) // 2 + (intercept // divisor) * count
         slope, intercept = slope % divisor, intercept % divisor

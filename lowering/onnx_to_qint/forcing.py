@@ -9,14 +9,23 @@ from xdsl.ir import SSAValue
 from siloom.dialects.qint import Builder, range_of
 from siloom.lowering.onnx_to_qint.exact import all_whole, each, exact, integers
 from siloom.lowering.onnx_to_qint.expressions import Argument, Call, Expression, Function, Literal, substitute, walk
-from siloom.lowering.onnx_to_qint.linear import as_linear, linear, merged, on_one_scale, product, total, whole
+from siloom.lowering.onnx_to_qint.linear import (
+    as_linear,
+    has_common_scale,
+    linear,
+    merged,
+    on_one_scale,
+    product,
+    total,
+    whole,
+)
 from siloom.lowering.onnx_to_qint.lines import ClippedLine, RoundedLine, clipped_line, round_line
 from siloom.lowering.onnx_to_qint.moves import settle
 from siloom.lowering.onnx_to_qint.primitives import ADD, MAX, MIN, MULTIPLY, SELECT, Count, Positive, Round, X, add, mul
 from siloom.lowering.onnx_to_qint.quantisers import Quantiser
 from siloom.lowering.onnx_to_qint.smooth import approximate
 from siloom.lowering.onnx_to_qint.staircase import TooFineError, round_constants
-from siloom.lowering.onnx_to_qint.sums import round_sum
+from siloom.lowering.onnx_to_qint.sums import round_irrational_sum, round_sum
 from siloom.lowering.onnx_to_qint.tables import tabulate
 from siloom.lowering.onnx_to_qint.values import Constant, Deferred, Linear, Mapped, Scaled, Term, Value
 from siloom.support.errors import CompileError, InvalidModel, Unquantised
@@ -78,6 +87,8 @@ def _round(b: Builder, value: Mapped, quantiser: Quantiser) -> SSAValue:
         rounded = _rounded(line, quantiser)
         exact_already = all_whole(rounded.offset) and all(all_whole(t.gain * rounded.gain) for t in value.terms)
         if not exact_already and (codes := round_sum(b, value.terms, rounded)):
+            return codes
+        if not has_common_scale(value.terms) and (codes := round_irrational_sum(b, value.terms, rounded)):
             return codes
     x, expression = of_one_integer(b, value)
     if line := clipped_line(expression):

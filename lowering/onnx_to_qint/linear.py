@@ -77,6 +77,16 @@ def multiples(array: Array, unit: Array) -> Array:
     return compact(counts)
 
 
+def has_common_scale(terms: Sequence[Term]) -> bool:
+    try:
+        unit = unit_of([term.gain for term in terms])
+        for term in terms:
+            multiples(term.gain, unit)
+    except NoCommonScale:
+        return False
+    return True
+
+
 def times(b: Builder, codes: SSAValue, factor: Any) -> SSAValue:
     return codes if np.all(factor == 1) else b.mul(codes, compact(np.asarray(factor)))
 

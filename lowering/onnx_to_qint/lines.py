@@ -107,7 +107,7 @@ def round_line(b: Builder, x: SSAValue, line: RoundedLine) -> SSAValue:
 
     @cache
     def thresholds(gain: Real, offset: Real, zero: int, least: int, most: int) -> Array:
-        row = np.where(codes <= least, 0, last + 1 - first).astype(object) + first
+        row = np.array([first, last + 1], object)[(codes > least).astype(int)]
         met = (codes > least) & (codes <= most)
         if met.any():
             row[met] = line_thresholds(gain, offset, line.mode, codes[met] - zero)

@@ -2,18 +2,23 @@
 
 On their exact common scale the terms need multipliers of 24 bits and more, and the sum needs another after that. When
 the terms are narrow enough to try every combination, shorter ones can be proved to give the same codes.
+
+A batch norm's gain is irrational, so a sum with one has no common scale at all. Its multipliers are made so long that
+no combination of the terms lies near enough to a boundary for their error to matter, which counting proves.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from fractions import Fraction
 from functools import cache, reduce
-from math import prod
+from math import floor, log2, prod
 
 import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder, Range, range_of
 from siloom.lowering.onnx_to_qint.exact import Array, Real, floats
+from siloom.lowering.onnx_to_qint.floor_lines import sum_of_quotients
 from siloom.lowering.onnx_to_qint.linear import plus, times
 from siloom.lowering.onnx_to_qint.lines import RoundedLine, saturate
 from siloom.lowering.onnx_to_qint.rounding import Rounding
@@ -22,18 +27,33 @@ from siloom.lowering.onnx_to_qint.values import Term
 MAX_COMBINATIONS = 1 << 20
 MAX_TRIALS = 1 << 23  # combinations over all channels
 MAX_SHIFT = 36
+MAX_COUNTS = 1 << 17  # runs of Euclid's algorithm over all channels
+
+type Fit = tuple[int, ...]  # the shift, the bias and the multipliers
+type Fitter = Callable[[Sequence[Range], Rounding, Sequence[Real], Real, int, int, int], Fit | None]
 
 
 def round_sum(b: Builder, terms: Sequence[Term], line: RoundedLine) -> SSAValue | None:
     """`(m1 * x1 + m2 * x2 + ... + bias) >> shift`, saturated, or None if none is found."""
+    combinations = prod(high - low + 1 for low, high in (range_of(term.codes) for term in terms))
+    return _round(b, terms, line, _fit, MAX_TRIALS // combinations) if combinations <= MAX_COMBINATIONS else None
+
+
+def round_irrational_sum(b: Builder, terms: Sequence[Term], line: RoundedLine) -> SSAValue | None:
+    """Likewise, for terms of any width. None if there are too many of them, or if the sum can meet a boundary."""
+    sizes = [high - low + 1 for low, high in (range_of(term.codes) for term in terms)]
+    counts = prod(sorted([*sizes, int(line.high.max()) - int(line.low.min()) + 1])[:-2])
+    return _round(b, terms, line, _fit_by_counting, MAX_COUNTS // counts)
+
+
+def _round(b: Builder, terms: Sequence[Term], line: RoundedLine, fitter: Fitter, max_channels: int) -> SSAValue | None:
     ranges = tuple(range_of(term.codes) for term in terms)
     gains = [np.asarray(term.gain * line.gain) for term in terms]
     arrays = np.broadcast_arrays(line.offset, line.zero_point, line.low, line.high, *gains)
     channels = list(zip(*(array.ravel().tolist() for array in arrays), strict=True))
-    combinations = prod(high - low + 1 for low, high in ranges)
-    if combinations > MAX_COMBINATIONS or combinations * len(set(channels)) > MAX_TRIALS:
+    if len(set(channels)) > max_channels:
         return None
-    fit = cache(lambda channel: _fit(ranges, line.mode, channel[4:], *channel[:4]))
+    fit = cache(lambda channel: fitter(ranges, line.mode, channel[4:], *channel[:4]))
     found = []
     for channel in channels:
         if (row := fit(channel)) is None:
@@ -48,8 +68,7 @@ def round_sum(b: Builder, terms: Sequence[Term], line: RoundedLine) -> SSAValue 
 
 def _fit(
     ranges: Sequence[Range], mode: Rounding, gains: Sequence[Real], offset: Real, zero: int, low: int, high: int
-) -> tuple[int, ...] | None:
-    """The shift, the bias and the multipliers."""
+) -> Fit | None:
     points = np.stack([axis.ravel() for axis in np.meshgrid(*(np.arange(lo, hi + 1) for lo, hi in ranges))], axis=1)
     slopes = floats(np.array(gains, object))
     if max(np.abs(slopes).max() * np.abs(points).max(), abs(float(offset))) > 2**20:
@@ -80,3 +99,36 @@ def _bias(points: Array, codes: Array, multipliers: Array, shift: int, low: int,
     least = int(room.min() if low == high else room.max(where=codes > low, initial=-far))
     most = int(room.min(where=codes < high, initial=far)) + (1 << shift) - 1
     return None if least > most else most if least == -far else least
+
+
+def _fit_by_counting(
+    ranges: Sequence[Range], mode: Rounding, gains: Sequence[Real], offset: Real, zero: int, low: int, high: int
+) -> Fit | None:
+    if mode.boundary_above_zero != mode.boundary_below_zero:
+        return None
+    # Away from the boundaries every such mode is a floor. The code is one more variable, whose gain is -1.
+    offset, levels = offset + zero + Fraction(mode.boundary_above_zero), Range(low + 1, max(high, low + 1))
+    error = sum(limits.magnitude for limits in ranges) + 1
+    points = prod(hi - lo + 1 for lo, hi in ranges)
+    spread = sum(abs(float(gain)) * (hi - lo) for gain, (lo, hi) in zip(gains, ranges, strict=True))
+    # At this shift about one combination is expected within the error of a boundary.
+    first = int(log2(2 * error * points * min(1, (high - low + 1) / max(spread, 1)) + 1))
+    for shift in range(first + 1, first + 24, 3):
+        multipliers, bias = [floor(gain * (1 << shift)) for gain in gains], floor(offset * (1 << shift))
+        if not _comes_near_zero([*zip(multipliers, ranges, strict=True), (-1 << shift, levels)], bias, error):
+            return shift, bias, *multipliers
+    return None
+
+
+def _comes_near_zero(terms: Sequence[tuple[int, Range]], bias: int, margin: int) -> bool:
+    """Whether the sum may lie within `margin` of zero. The widest term is let range over all the integers."""
+    moving = sorted((term for term in terms if term[0]), key=lambda term: term[1].hi - term[1].lo)
+    *listed, (slope, (first, last)), (period, _) = [(0, Range(0, 0)), *moving]
+    for point in itertools.product(*(range(lo, hi + 1) for _, (lo, hi) in listed)):
+        start = bias + slope * first + sum(multiplier * x for (multiplier, _), x in zip(listed, point, strict=True))
+        above, below = (
+            sum_of_quotients(slope, start + e, abs(period), last - first + 1) for e in (margin, -margin - 1)
+        )
+        if above != below:
+            return True
+    return False

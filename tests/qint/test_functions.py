@@ -130,7 +130,7 @@ def test_gather_by_data(rows, table):
 
 def test_an_index_out_of_range_reads_the_nearer_end():
     g = Graph()
-    model = g.model(y=g.op("Gather", np.int8([10, 20, 30]), g.input("x", [1, 1])))
+    model = g.model(y=g.op("Gather", np.int8([10, 20, 30]), g.op("Cast", g.input("x", [1, 1]), to=TensorProto.INT32)))
     assert run(lower(model), {"x": np.array([-100, -4, -3, -1, 2, 3, 100])})["y"].ravel().tolist() == [
         10,
         10,

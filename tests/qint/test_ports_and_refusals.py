@@ -112,8 +112,8 @@ def test_a_domain_error_that_the_input_can_reach(name):
     model = g.model(y=g.quantize(g.op(name, g.dequantize(g.input("x", [1, 2]), 0.03), name="risky"), 0.1))
     with pytest.raises(InvalidModel, match=r"node 'risky'.*undefined at"):
         lower(model)
-    ((op, reason),) = unsupported(canonical(model)).items()
-    assert (op.node_name, type(reason)) == ("risky", InvalidModel)
+    reasons = unsupported(canonical(model)).values()
+    assert {(reason.node, type(reason)) for reason in reasons} == {("risky", InvalidModel)}
 
 
 def test_a_quantiser_after_a_host_operator_restarts_the_fabric():
