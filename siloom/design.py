@@ -21,6 +21,8 @@ from siloom.targets import Engine
 if TYPE_CHECKING:
     from siloom.verify import Verification
 
+REPORT = "report.html"
+
 _AGAIN = "Compile the model again."
 
 
@@ -68,10 +70,19 @@ class Design:
 
         return verify(self, inputs, **settings)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def report(self) -> str:
+        """The report, as one self-contained HTML page."""
+        from siloom.report import render
+
+        return render(self.manifest)
+
+    def save(self, path: str | PathLike[str], *, report: bool = True) -> None:
         """Write the build directory. If this fails, an earlier build there stays whole."""
-        listed = {**self.manifest, "files": {name: digest(data) for name, data in sorted(self.files.items())}}
-        directory.write_build(Path(path), {**self.files, MANIFEST: manifest.dumps(listed).encode()})
+        files = {name: data for name, data in self.files.items() if name != REPORT}
+        if report:
+            files[REPORT] = self.report().encode()
+        listed = {**self.manifest, "files": {name: digest(data) for name, data in sorted(files.items())}}
+        directory.write_build(Path(path), {**files, MANIFEST: manifest.dumps(listed).encode()})
 
 
 def _as_given(array: Array, tensor: Tensor) -> Array:

@@ -18,8 +18,8 @@ FORMAT = 1
 
 type Manifest = dict[str, Any]
 
-_JOINED = ("sources", "inputs", "outputs", "layers", "streams", "approximations")
-_MAPS = ("layers", "streams", "approximations")
+_MAPS = ("layers", "links", "fifos", "streams", "approximations")
+_JOINED = ("sources", "inputs", "outputs", *_MAPS)
 
 
 def assemble(segments: Sequence[Manifest], device: Device, clock_mhz: float, **more: Any) -> Manifest:

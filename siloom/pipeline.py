@@ -106,12 +106,14 @@ def compile_segment(call: CallOp, module: ModuleOp, top: str, options: Options, 
     segment = as_model(take_segment(call), module)
     names = input_names(main_function(segment))
     types = {name: text for name, text in input_types(module, options).items() if name in names}
+    entry: dict[str, Any] = {"name": call.segment_name, "target": target.name}
+    entry |= {"takes": names, "gives": output_names(main_function(segment))}
     job = Job(call.segment_name, top, options, types, runner)
     with runner.step(job.name):
         for a_pass in target.passes(job):
             runner(a_pass, segment)
         compiled = target.compile(segment, job)
-    entry: dict[str, Any] = {"name": job.name, "target": target.name, **compiled.entry}
+    entry |= compiled.entry
     if isinstance(cost := call.attributes.get(COST), IntegerAttr):
         entry["cost_ns"] = cost.value.data
     if ops := listed_operators(call):

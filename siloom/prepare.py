@@ -13,7 +13,7 @@ from siloom.dialects.onnx import dtype_of, input_names, main_function, shape_of
 from siloom.frontends import paddle
 from siloom.frontends.onnx import import_model, load_model
 from siloom.options import Options, by_input
-from siloom.ports import Tensor
+from siloom.ports import Array, Tensor
 from siloom.runner import Runner
 from siloom.transforms.onnx import cut_outputs, fix_shapes, optimize
 from siloom.transforms.paddle import ConvertPaddleToOnnx, require_converted
@@ -54,15 +54,20 @@ def prepare(module: ModuleOp, options: Options, runner: Runner) -> None:
 
 def quantise(module: ModuleOp, options: Options, runner: Runner) -> dict[str, Any] | None:
     """If there is calibration data, quantise the module with it, and report what that cost in accuracy."""
-    if options.calibration is None:
+    if (samples := calibration_samples(module, options)) is None:
         return None
     from siloom.transforms.calibration import CalibrationOptions, calibrate
 
-    function = main_function(module)
-    samples = load_samples(options.calibration, list(map(describe_tensor, input_names(function), function.args)))
     wishes = CalibrationOptions(bits=options.bits or 8, layer_bits=options.layer_bits, max_error=options.max_error)
     with runner.step("calibrate", module):
         return calibrate(module, samples, wishes).as_dict()
+
+
+def calibration_samples(module: ModuleOp, options: Options) -> dict[str, Array] | None:
+    if options.calibration is None:
+        return None
+    function = main_function(module)
+    return load_samples(options.calibration, list(map(describe_tensor, input_names(function), function.args)))
 
 
 def describe_tensor(name: str, value: SSAValue) -> Tensor:

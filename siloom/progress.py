@@ -6,6 +6,8 @@ import threading
 import time
 from typing import Self, TextIO
 
+_CLEAR = "\r\x1b[K"
+
 
 class Progress:
     """Use as `with Progress() as show: show("folding")`. The line's clock runs on while a step works."""
@@ -19,6 +21,11 @@ class Progress:
 
     def __call__(self, status: str) -> None:
         self._status = status
+
+    def say(self, line: str) -> None:
+        """Print a line that stays, whether or not on a terminal."""
+        self._stream.write(f"{_CLEAR if self._ticker.is_alive() else ''}{line}\n")
+        self._stream.flush()
 
     def __enter__(self) -> Self:
         if self._stream.isatty():
@@ -36,5 +43,5 @@ class Progress:
         self._draw("")
 
     def _draw(self, line: str) -> None:
-        self._stream.write(f"\r\x1b[K{line[: shutil.get_terminal_size().columns - 1]}")
+        self._stream.write(f"{_CLEAR}{line[: shutil.get_terminal_size().columns - 1]}")
         self._stream.flush()

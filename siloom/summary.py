@@ -15,13 +15,14 @@ _MOST_HOST_OPS = 12
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]], texts: int = 1) -> str:
     """Aligned columns: the first `texts` to the left, and the figures after them to the right."""
-    cells = [list(header), *([_cell(value) for value in row] for row in rows)]
+    cells = [list(header), *([cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    aligned = ([f"{cell:{'<' if i < texts else '>'}{widths[i]}}" for i, cell in enumerate(row)] for row in cells)
+    aligned = ([f"{text:{'<' if i < texts else '>'}{widths[i]}}" for i, text in enumerate(row)] for row in cells)
     return "\n".join("  ".join(row).rstrip() for row in aligned)
 
 
-def _cell(value: object) -> str:
+def cell(value: object) -> str:
+    """A figure with its thousands marked, or a text with nothing unprintable in it."""
     if isinstance(value, int | float):
         return f"{value:,.1f}".removesuffix(".0")
     # Names come from the model, and must not steer the terminal.
@@ -56,14 +57,14 @@ def _hardware(manifest: Manifest, segment: Manifest) -> str:
         return f"{layers}\n{segment['top']}: combinational. Resources are estimates."
     interval, latency, clock = segment["cycles_per_inference"], segment["latency_cycles"], manifest["clock_mhz"]
     return (
-        f"{layers}\n{segment['top']}: interval {_cycles(interval)}, latency {_cycles(latency)}; "
+        f"{layers}\n{segment['top']}: interval {cycles(interval)}, latency {cycles(latency)}; "
         f"at {clock:g} MHz, {clock * 1e6 / interval:,.0f} inferences/s and {latency / clock:,.2f} us. "
         "Resources are estimates."
     )
 
 
-def _cycles(count: float) -> str:
-    return "1 cycle" if count == 1 else f"{_cell(count)} cycles"
+def cycles(count: float) -> str:
+    return "1 cycle" if count == 1 else f"{cell(count)} cycles"
 
 
 def _host(manifest: Manifest) -> Iterator[str]:
@@ -101,8 +102,8 @@ def timing_table(timings: Sequence[Timing], least: float = 0) -> str:
 
 
 def simulation_summary(top: str, result: "Result", activity: bool) -> str:
-    interval = "" if result.interval is None else f"interval {_cycles(result.interval)}, "
-    line = f"{top} in {result.simulator}: {interval}latency {_cycles(result.latency)}"
+    interval = "" if result.interval is None else f"interval {cycles(result.interval)}, "
+    line = f"{top} in {result.simulator}: {interval}latency {cycles(result.latency)}"
     if not activity:
         return line
     rows = [[u.instance, u.kind, short(u.node), u.busy, u.starved, u.blocked, u.peak, u.depth] for u in result.units]

@@ -17,6 +17,7 @@ COMMANDS = {
     "compile": "compile a model to SystemVerilog",
     "run": "run samples through a build, in software or in simulated RTL",
     "verify": "check a build's RTL against its software model, and that against the source model",
+    "explore": "compile a model at many rates, widths and clocks, and plot the Pareto front",
     "import": "write an ONNX model as text in the onnx dialect",
     "export": "write text in the onnx dialect as an ONNX model",
 }

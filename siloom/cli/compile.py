@@ -13,11 +13,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", dest="directory", type=Path, required=True, metavar="DIR", help="the build directory")
     add_compile_flags(parser)
     add = parser.add_argument_group("looking inside").add_argument
+    add("--no-report", dest="report", action="store_false", help="do not write report.html")
     add("--dump-ir", metavar="DIR", help="write the IR after each pass, without weights, to numbered files")
     add("--time-passes", action="store_true", help="print each pass's time, and the peak memory after it")
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from siloom.design import REPORT
     from siloom.pipeline import compile_with
     from siloom.summary import timing_table
 
@@ -26,11 +28,13 @@ def run(arguments: argparse.Namespace) -> None:
     with Progress() as show:
         design = compile_with(arguments.model, options, show)
         show(f"writing {arguments.directory}")
-        design.save(arguments.directory)
+        design.save(arguments.directory, report=arguments.report)
     for kind in ("notice", "warning"):
         for text in design.manifest[f"{kind}s"]:
             print(f"siloom: {kind}: {text}", file=sys.stderr)
     if arguments.time_passes:
         print(timing_table(design.timings), end="\n\n")
     print(design)
-    print(f"Wrote {arguments.directory}")
+    print(
+        f"Wrote {arguments.directory}" + (f"; its report is {arguments.directory / REPORT}" if arguments.report else "")
+    )

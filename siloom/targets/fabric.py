@@ -7,7 +7,9 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from siloom.dialects.onnx import main_function
 from siloom.dialects.place import FABRIC, Layout, Place, Precision
+from siloom.manifest import rounded
 from siloom.support.device import load_device
 from siloom.support.errors import CompileError
 from siloom.targets import Compiled, Entry, Executable, Job, Target
@@ -46,6 +48,7 @@ class FabricTarget(Target):
     def compile(self, module: ModuleOp, job: Job) -> Compiled:
         from siloom.fabric import FabricOptions, build_fabric
         from siloom.lowering.onnx_to_qint import approximations, lower_to_qint
+        from siloom.targets.fabric_links import links
         from siloom.transforms.qint import ImplementSteps
 
         rate = 1 if job.options.combinational else job.options.cycles or ImplementSteps.cycles
@@ -72,10 +75,12 @@ class FabricTarget(Target):
             "combinational": options.combinational,
             "cycles_per_inference": fabric.interval,
             "latency_cycles": fabric.latency,
-            "estimate": asdict(fabric.estimate),
+            "estimate": rounded(fabric.estimate),
             "inputs": [_port_entry(port) | {"rounding": port.codes.rounding} for port in fabric.inputs],
             "outputs": [_port_entry(port) for port in fabric.outputs],
-            "layers": [asdict(layer) for layer in fabric.layers],
+            "layers": [asdict(layer) | {"estimate": rounded(layer.estimate)} for layer in fabric.layers],
+            "links": links(main_function(fabric.flow), {layer.node for layer in fabric.layers}),
+            "fifos": [asdict(fifo) for fifo in fabric.fifos],
             "streams": [_port_entry(port) for port in fabric.streams],
             "units": fabric.units,
             "approximations": approximated,

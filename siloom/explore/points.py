@@ -1,0 +1,117 @@
+"""One point of a sweep: what is compiled, and what comes of it."""
+
+import hashlib
+import tempfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from onnx import ModelProto
+
+from siloom.frontends.onnx import export_model
+from siloom.frontends.onnx.files import serialise
+from siloom.manifest import Manifest
+from siloom.options import Options
+from siloom.pipeline import compile_with
+from siloom.prepare import Model, calibration_samples, prepare, read_model
+from siloom.runner import Runner
+from siloom.support.device import device_names, load_device
+from siloom.support.errors import CompileError
+from siloom.support.files import read_file
+from siloom.support.resources import Resources
+
+
+@dataclass(frozen=True)
+class Point:
+    """The options that a sweep varies. None leaves one to the compiler."""
+
+    cycles: int | None
+    bits: int | None
+    clock_mhz: float
+
+    def __str__(self) -> str:
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return " ".join(f"--{name.replace('_', '-')} {value:.12g}" for name, value in given.items())
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A design's figures, or the `failure` that left none. `share` is of the device's scarcest resource."""
+
+    point: Point
+    interval: int = 0
+    latency: int = 0
+    estimate: Mapping[str, float] = field(default_factory=dict)
+    share: float = 0
+    error: float | None = None
+    warnings: str = ""
+    failure: str = ""
+    crashed: bool = False
+
+    @classmethod
+    def of(cls, point: Point, manifest: Manifest) -> Self:
+        if not manifest["sources"]:
+            return cls(point, failure="no operator is on the fabric")
+        used, calibration = manifest["estimate"], manifest["calibration"]
+        share = Resources(**used).share_of(Resources(**{kind: manifest["device"][kind] for kind in used}))
+        error = max(calibration["outputs"].values(), default=None) if calibration else None
+        interval, latency = manifest["cycles_per_inference"], manifest["latency_cycles"]
+        return cls(point, interval, latency, used, share, error, " ".join(manifest["warnings"]))
+
+    @property
+    def rate(self) -> float:
+        """Inferences a second."""
+        return self.point.clock_mhz * 1e6 / max(self.interval, 1)
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that the points share. It holds the contents of files, since a worker may be on another machine."""
+
+    model: bytes
+    options: Options
+    device_file: bytes | None
+
+    @classmethod
+    def of(cls, model: Model, options: Options) -> Self:
+        """Read the files. A fault that every point would have is found here, once."""
+        device = load_device(options.device).source
+        device_file = None if device in device_names() else read_file(Path(device))
+        module, source = read_model(model, runner := Runner())
+        data = serialise(source or export_model(module))
+        prepare(module, options, runner)
+        return cls(data, replace(options, calibration=calibration_samples(module, options)), device_file)
+
+    def digest(self, point: Point) -> str:
+        """Differs whenever the point's outcome might."""
+        return hashlib.sha256(f"{self._digest} {point}".encode()).hexdigest()[:24]
+
+    @cached_property
+    def _digest(self) -> str:
+        others = {name: value for name, value in vars(self.options).items() if name not in Point.__annotations__}
+        samples = others.pop("calibration") or {}
+        whole = hashlib.sha256(repr((version("siloom"), others, self.device_file)).encode())
+        whole.update(self.model)
+        for array in samples.values():
+            whole.update(np.ascontiguousarray(array).data)
+        return whole.hexdigest()
+
+
+def measure(study: Study, point: Point) -> Outcome:
+    """Compile one point. Whatever goes wrong is its outcome."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="siloom-") as folder:
+            device = study.options.device
+            if study.device_file is not None:
+                device = Path(folder, Path(device).name)
+                device.write_bytes(study.device_file)
+            options = replace(study.options, device=device, **asdict(point))
+            return Outcome.of(point, compile_with(ModelProto.FromString(study.model), options).manifest)
+    except CompileError as error:
+        return Outcome(point, failure=" ".join(str(error).replace("\n", ". ", 1).split()))
+    except Exception as error:
+        return Outcome(point, failure=f"the compiler stopped with {error!r:.300}", crashed=True)

@@ -1,0 +1,45 @@
+"""A build's report: one HTML page, made from the manifest alone, with no script and nothing to fetch."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from siloom.manifest import Manifest
+from siloom.report import charts
+from siloom.report.dataflow import dataflow
+from siloom.report.layout import MOST_BOXES, lay_out
+from siloom.report.rows import RESOURCES, bottlenecks, resource_rows, timeline_rows
+from siloom.summary import cell
+
+MOST_ROWS = 500
+
+
+def render(manifest: Manifest) -> str:
+    """The page. Names reach it only through Jinja's escaping and Matplotlib's."""
+    environment = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["cell"] = cell
+    diagram, calibration = dataflow(manifest), manifest["calibration"]
+    timed = bool(manifest["layers"]) and not manifest["combinational"]
+    pictures = {
+        "resources": manifest["layers"] and charts.resources(resource_rows(manifest), manifest["device"]),
+        "timeline": timed and charts.timeline(timeline_rows(manifest)),
+        "errors": calibration and calibration["layers"] and charts.errors(calibration["layers"]),
+    }
+    return environment.get_template("report.html").render(
+        manifest,
+        hardware=[segment for segment in manifest["segments"] if "top" in segment],
+        fifos=sorted(manifest["fifos"], key=lambda fifo: -fifo["depth"] * fifo["bits"]),
+        bottlenecks=bottlenecks(manifest),
+        drawing=lay_out(diagram) if len(diagram.boxes) <= MOST_BOXES else None,
+        pictures={name: Markup(svg or "") for name, svg in pictures.items()},
+        kinds=RESOURCES,
+        most_boxes=MOST_BOXES,
+        most_bars=charts.MOST_BARS,
+        most_rows=MOST_ROWS,
+    )

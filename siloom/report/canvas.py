@@ -1,0 +1,45 @@
+"""Matplotlib figures as SVG in which text is text, and which is the same from run to run."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib.style
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREY = "#3b6ea8", "#d9631e", "#59636e"
+
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "siloom",
+    "text.parse_math": False,
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "font.monospace": ["DejaVu Sans Mono", "Menlo", "Consolas"],
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.axisbelow": True,
+    "grid.color": "#e4e7eb",
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Build and print figures within this, or as its decorator. It sets the user's own Matplotlib style aside."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        # The browser draws the text, with fonts of its own.
+        warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")
+        yield
+
+
+def as_svg(figure: Figure) -> str:
+    """One `<svg>` element."""
+    text = io.StringIO()
+    FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    return text.getvalue()[text.getvalue().index("<svg") :]

@@ -1,0 +1,75 @@
+"""What the report's graph shows: the model's tensors, the host's segments, and the fabric's ports and layers."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+
+from siloom.manifest import Manifest
+from siloom.report.layout import Arrow, Box, Diagram
+from siloom.report.rows import bottlenecks
+from siloom.summary import cell, cycles, short
+
+_MOST_LINES = 8
+
+
+def dataflow(manifest: Manifest) -> Diagram:
+    diagram = Diagram()
+    givers: dict[str, Hashable] = {}
+    for entry in manifest["model"]["inputs"]:
+        givers[entry["tensor"]] = _add_tensor(diagram, "input", entry)
+    for segment in manifest["segments"]:
+        name = segment["name"]
+        if "top" in segment:
+            _add_hardware(diagram, manifest, segment)
+            takes = [(port["tensor"], (name, "port", port["port"])) for port in segment["inputs"]]
+            gives = [(port["tensor"], (name, "port", port["port"])) for port in segment["outputs"]]
+        else:
+            lines = [f"{op['op']} {short(op['node'])}" for op in segment.get("ops", ())]
+            diagram.boxes[name] = _box("host", f"{segment['target']}: {name}", lines, anchor="host")
+            takes, gives = ([(tensor, name) for tensor in segment[key]] for key in ("takes", "gives"))
+        diagram.arrows += [_transfer(diagram, givers[tensor], key, tensor) for tensor, key in takes if tensor in givers]
+        givers.update(gives)
+    for entry in manifest["model"]["outputs"]:
+        key = _add_tensor(diagram, "output", entry)
+        diagram.arrows += [Arrow(givers[entry["tensor"]], key, "transfer")] if entry["tensor"] in givers else []
+    return diagram
+
+
+def _add_tensor(diagram: Diagram, side: str, entry: Manifest) -> Hashable:
+    diagram.boxes[side, entry["tensor"]] = _box("tensor", entry["tensor"], [f"{entry['dtype']} {entry['shape']}"])
+    return side, entry["tensor"]
+
+
+def _transfer(diagram: Diagram, start: Hashable, end: Hashable, tensor: str) -> Arrow:
+    return Arrow(start, end, "transfer", () if diagram.boxes[start].kind == "tensor" else (cell(short(tensor)),))
+
+
+def _add_hardware(diagram: Diagram, manifest: Manifest, segment: Manifest) -> None:
+    name, slowest = segment["name"], set(map(id, bottlenecks(manifest)))
+    boxes: dict[Hashable, Box] = {}
+    for port in (*segment["inputs"], *segment["outputs"]):
+        boxes[name, "port", port["port"]] = _box("port", port["port"], [_width(port)], anchor="ports")
+    by_node: dict[str, list[tuple[int, Manifest]]] = defaultdict(list)
+    for index, layer in enumerate(manifest["layers"]):
+        if layer["segment"] == name:
+            by_node[layer["node"]].append((index, layer))
+    for node, layers in by_node.items():
+        kind = "bottleneck" if any(id(layer) in slowest for _, layer in layers) else "layer"
+        lines = [f"{layer['op']}: {layer['folding']}; {cycles(layer['cycles'])}" for _, layer in layers]
+        boxes[name, "node", node] = _box(kind, node, lines, anchor=f"layer-{layers[0][0]}")
+    diagram.boxes |= boxes
+    diagram.groups[f"fabric: {segment['top']}"] = list(boxes)
+    for link in manifest["links"]:
+        if link["segment"] == name:
+            start, end = ((name, *next(iter(link[side].items()))) for side in ("from", "to"))
+            label = (_width(link), *([f"FIFO {cell(link['fifo'])}"] if link["fifo"] else []))
+            diagram.arrows.append(Arrow(start, end, "stream", label))
+
+
+def _width(stream: Manifest) -> str:
+    return f"{cell(stream['lanes'])} \N{MULTIPLICATION SIGN} {stream['bits']} bit{'s' * (stream['bits'] > 1)}"
+
+
+def _box(kind: str, name: str, lines: Sequence[str], anchor: str = "") -> Box:
+    if len(lines) > _MOST_LINES:
+        lines = [*lines[: _MOST_LINES - 1], f"and {len(lines) - _MOST_LINES + 1} more"]
+    return Box(kind, cell(name), [cell(line) for line in (short(name), *lines)], anchor)

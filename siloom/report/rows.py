@@ -1,0 +1,43 @@
+"""The figures that the report works out from the manifest."""
+
+from dataclasses import dataclass
+
+from siloom.manifest import Manifest
+
+RESOURCES = {"lut": "LUTs", "ff": "registers", "dsp": "DSPs", "bram": "block RAMs"}
+
+
+@dataclass(frozen=True)
+class Span:
+    """The cycles in which a layer works on the first inference."""
+
+    node: str
+    start: int
+    end: int
+    bottleneck: bool
+
+
+def bottlenecks(manifest: Manifest) -> list[Manifest]:
+    """The layers with the most cycles. Where each takes one, none holds the others back."""
+    most = max((layer["cycles"] for layer in manifest["layers"]), default=0)
+    return [layer for layer in manifest["layers"] if layer["cycles"] == most > 1]
+
+
+def resource_rows(manifest: Manifest) -> list[tuple[str, dict[str, float]]]:
+    """Each layer's estimate, and then what the total holds beyond them."""
+    rows = [(layer["node"], layer["estimate"]) for layer in manifest["layers"]]
+    rest = {kind: max(manifest["estimate"][kind] - sum(used[kind] for _, used in rows), 0) for kind in RESOURCES}
+    return [*rows, ("(between the layers)", rest)] if any(count >= 1 for count in rest.values()) else rows
+
+
+def timeline_rows(manifest: Manifest) -> list[Span]:
+    """Pieces of hardware follow one another, with no time allowed for the host between them."""
+    begins, now = {}, 0
+    for segment in manifest["segments"]:
+        begins[segment["name"]] = now
+        now += segment.get("latency_cycles", 0)
+    slowest = set(map(id, bottlenecks(manifest)))
+    return [
+        Span(layer["node"], *(begins[layer["segment"]] + layer[key] for key in ("start", "end")), id(layer) in slowest)
+        for layer in manifest["layers"]
+    ]
