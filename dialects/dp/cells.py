@@ -40,7 +40,7 @@ class Kind(StrEnum):
     ADDRESS = "address"
     """Where the `Schedule` `param` stands at this step."""
     ROM = "rom"
-    """The word that the `Rom` `param` holds for this step."""
+    """The word that the `Rom` `param` holds for this step. It is fetched a step early, so it comes from a register."""
     TOTAL = "total"
     """The running sum of `inputs[0]`, or in a DSP block of the signed `inputs[0] * inputs[1]`. `param` is a `Rate`."""
     PEAK = "peak"
@@ -100,8 +100,7 @@ def delay(cell: Cell, device: Device) -> float:
         case Kind.INPUT | Kind.ADDRESS:
             return 0.0
         case Kind.ROM:
-            address_bits = (cell.param.schedule.depth - 1).bit_length()
-            return delays.bram if cell.param.block else delays.lut * logic_levels(address_bits, device)
+            return delays.bram if cell.param.block else 0.0
         case Kind.LUT | Kind.LOOKUP | Kind.READ:
             return delays.lut * logic_levels(len(cell.inputs[0]), device)
         case Kind.MUX:

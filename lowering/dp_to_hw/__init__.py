@@ -10,7 +10,7 @@ from siloom.dialects.dp.text import runs
 from siloom.dialects.dp.words import ONE, Bits
 from siloom.dialects.flow import KernelOp, stream_of
 from siloom.dialects.qint import range_of
-from siloom.dialects.rtl import Signal, cat, const, mux, rom
+from siloom.dialects.rtl import Signal, cat, const, mux
 from siloom.lowering.dp_to_hw.cells import combinational, product
 from siloom.lowering.stages import Stages
 from siloom.transforms.dp.check import check_kernel
@@ -66,13 +66,8 @@ class _Emitter:
 
     def _rom(self, cells: Sequence[Cell], schedule: Schedule, block: int, stage: int) -> Signal:
         contents = column_bits([column for cell in cells for column in cell.param.columns], schedule.depth)
-        name, per_result = _label(cells[0]), bool(schedule.per_result)
-        if block:
-            return self.stages.rom(stage, contents, 1, schedule.hold, per_result, style="block", name=name)
-        return rom(self._address(schedule, stage), contents, 1, style="logic", name=name)
-
-    def _address(self, schedule: Schedule, stage: int) -> Signal:
-        return self.stages.address(stage, schedule.depth, schedule.hold, bool(schedule.per_result))
+        style, name = "block" if block else "logic", _label(cells[0])
+        return self.stages.rom(stage, contents, 1, schedule.hold, bool(schedule.per_result), style=style, name=name)
 
     def _cell(self, cell: Cell, stage: int) -> Signal:
         inputs = [self.word(bits, stage) for bits in cell.inputs]
@@ -80,7 +75,8 @@ class _Emitter:
             operand, lane = cell.param
             return self.inputs[int(operand)][int(lane)][: cell.width]
         if cell.kind is Kind.ADDRESS:
-            return self._address(cell.param, stage).resize(cell.width)
+            depth, hold, per_result = cell.param
+            return self.stages.address(stage, depth, hold, bool(per_result)).resize(cell.width)
         if cell.kind in ACCUMULATORS:
             return self._accumulator(cell, inputs, stage)
         word = combinational(cell, inputs, _label(cell))

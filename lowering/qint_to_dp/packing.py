@@ -7,7 +7,6 @@ fields come apart by wiring alone.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -82,13 +81,23 @@ def _multiply(path: Datapath, xs: Sequence[Word], contents: Array, stride: int, 
     return sums
 
 
+def _lift(lo: int, hi: int, stride: int) -> int:
+    """What keeps a field above zero. A power of two is best, since inverting one bit takes it off again."""
+    return 1 << signed_width(lo, hi) - 1 if lo < 0 and signed_width(lo, hi) <= stride else -lo
+
+
 def _cascade(path: Datapath, xs: Sequence[Word], contents: Array, stride: int, schedule: Schedule) -> list[Sum]:
     *lower, top = zip(*(ends.tolist() for ends in _extremes(xs, contents)), strict=True)
-    total = Word.constant(sum(-lo << stride * index for index, (lo, _) in enumerate(lower)))
+    lifts = [_lift(lo, hi, stride) for lo, hi in lower]
+    total = Word.constant(sum(lift << stride * index for index, lift in enumerate(lifts)))
     for x, words in zip(xs, _packed(contents, stride), strict=True):
         total = path.net.multiply(x, path.word(stored(schedule, words)), total)
     bits, fields = total.resized(stride * len(lower)), []
-    for index, (lo, hi) in enumerate(lower):
-        field = path.linear(Word.within(bits[stride * index : stride * (index + 1)], 0, hi - lo))
-        fields.append(replace(field, constant=field.constant + lo))
+    for index, ((lo, hi), lift) in enumerate(zip(lower, lifts, strict=True)):
+        lifted = Word.within(bits[stride * index : stride * (index + 1)], lo + lift, hi + lift)
+        if lift == 1 << signed_width(lo, hi) - 1:
+            *low, top_bit = lifted.resized(signed_width(lo, hi))
+            fields.append(path.linear(Word.within((*low, top_bit ^ 1), lo, hi)))
+        else:
+            fields.append(path.linear(lifted).plus(Sum(constant=-lift)))
     return [*fields, path.linear(total.shifted(-stride * len(lower)).narrowed(top))]

@@ -1,0 +1,88 @@
+"""Yosys's stock flow for each family, and its cells in the units of a device file."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from siloom.support.errors import CompileError
+from siloom.support.resources import Resources
+from siloom.synthesis.tools import call, find
+
+NETLIST = "netlist.json"
+
+
+class _Family(NamedTuple):
+    command: str
+    flatten: str
+    keep_hierarchy: str
+    cells: Mapping[str, Resources]
+    """What each type of cell takes, by a pattern for its name. The others (carries, wide multiplexers) are free."""
+
+
+_AMD_CELLS = {
+    r"LUT\d|INV|SRL.*|RAM(32|64)X1S": Resources(lut=1),
+    r"RAM(32|64)X1D|RAM128X1S": Resources(lut=2),
+    r"RAM(32|64)M|RAM128X1D|RAM256X1S": Resources(lut=4),
+    r"RAM32M16|RAM64M8|RAM256X1D|RAM512X1S|RAM32X16DR8|RAM64X8SW": Resources(lut=8),
+    r"FD.E(_1)?": Resources(ff=1),
+    r"DSP48.*": Resources(dsp=1),
+    r"RAMB18.*": Resources(bram=0.5),
+    r"RAMB36.*": Resources(bram=1),
+}
+_ECP5_CELLS = {
+    "LUT4": Resources(lut=1),
+    "CCU2C": Resources(lut=2),
+    "TRELLIS_DPR16X4": Resources(lut=6),
+    "TRELLIS_FF": Resources(ff=1),
+    "MULT18X18D": Resources(dsp=1),
+    "P?DPW?16KD": Resources(bram=1),
+}
+_ICE40_CELLS = {
+    "SB_LUT4": Resources(lut=1),
+    "SB_DFF.*": Resources(ff=1),
+    "SB_MAC16": Resources(dsp=1),
+    "SB_RAM40_4K.*": Resources(bram=1),
+}
+_FAMILIES = {
+    **{
+        name: _Family(f"synth_xilinx -family {name} -noiopad -noclkbuf", "-flatten", "", _AMD_CELLS)
+        for name in ("xc7", "xcu", "xcup")
+    },
+    "ecp5": _Family("synth_ecp5", "", "-noflatten", _ECP5_CELLS),
+    "ice40": _Family("synth_ice40 -dsp", "", "-noflatten", _ICE40_CELLS),
+}
+_PLAIN_NAME = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
+
+
+def run_yosys(
+    folder: Path, sources: Sequence[str], top: str, family: str, *, flatten: bool = True, netlist: bool = False
+) -> dict[str, Resources]:
+    """What each module takes, without those inside it. With `netlist`, `folder` is left one for nextpnr."""
+    if family not in _FAMILIES:
+        remedy = f"Set `family` in the device file to one of {', '.join(_FAMILIES)}, and compile again."
+        raise CompileError(f"siloom has no Yosys flow for the family {family!r}", remedy=remedy)
+    # These names come from a manifest, and become words of a script.
+    if odd := [name for name in (top, *sources) if not _PLAIN_NAME.fullmatch(name)]:
+        raise CompileError(f"{odd[0]!r} is not a name that siloom gives", remedy="Compile the model again.")
+    flow = _FAMILIES[family]
+    script = [
+        f"read_verilog -sv -defer {' '.join(sources)}",
+        f"{flow.command} -top {top} {flow.flatten if flatten else flow.keep_hierarchy}",
+        "tee -q -o cells.json stat -json",
+        *([f"write_json {NETLIST}"] if netlist else []),
+    ]
+    call([find("yosys", "conda install -c conda-forge yosys"), "-qq", "-p", "; ".join(script)], folder)
+    modules = json.loads((folder / "cells.json").read_text())["modules"]
+    return {name.removeprefix("\\"): _total(module["num_cells_by_type"], flow) for name, module in modules.items()}
+
+
+def _total(counts: Mapping[str, int], family: _Family) -> Resources:
+    parts = (
+        each * count
+        for kind, count in counts.items()
+        for pattern, each in family.cells.items()
+        if re.fullmatch(pattern, kind)
+    )
+    return sum(parts, Resources())
