@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint setup tools benchmark clean
+.PHONY: demo test lint setup tools references benchmark clean
 
 demo: setup
 	$(BIN)/python examples/demo.py
@@ -18,8 +18,12 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+references: $(INSTALLED)
+	$(BIN)/python scripts/references.py
+
 benchmark: setup
 	$(BIN)/python benchmarks/passes.py
+	$(BIN)/python benchmarks/large_models.py
 
 setup: $(INSTALLED) tools
 

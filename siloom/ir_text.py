@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import BytesAttr, ModuleOp, StringAttr
+from xdsl.dialects.builtin import UNKNOWN_LOC, BytesAttr, LocationAttr, ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.parser import Parser
@@ -142,6 +142,14 @@ class _Parser(Parser):
             with suppress(UnicodeDecodeError):  # xDSL takes any string outside ASCII for bytes.
                 return StringAttr(attribute.data.decode())
         return attribute
+
+    def _parse_location(self) -> LocationAttr:
+        """MLIR defines its location aliases at the end of the file, where xDSL cannot look ahead to them."""
+        token = self._current_token
+        if token.kind is MLIRTokenKind.HASH_IDENT and token.text not in self.attribute_aliases:
+            self._consume_token()
+            return UNKNOWN_LOC
+        return super()._parse_location()
 
     def _parse_dense_literal_type(self) -> Any:
         type_ = super()._parse_dense_literal_type()

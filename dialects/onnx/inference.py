@@ -18,6 +18,7 @@ from siloom.dialects.onnx.schemas import Signature, formal_at, newest_opsets
 from siloom.dialects.onnx.types import (
     NONE,
     UNKNOWN,
+    SeqType,
     element_of,
     meet,
     shape_of,
@@ -97,7 +98,8 @@ def check_result_types(op: OnnxOp) -> None:
     onnx-mlir takes some forms that ONNX does not, and its text must still be read. So while no result of a standard op
     has a rank, only the simplest shape rules are checked, and the rest wait for onnx-infer-shapes.
     """
-    unranked = all(isinstance(type_, UnrankedTensorType | NoneType) for type_ in op.result_types)
+    tensors = [type_.element if isinstance(type_, SeqType) else type_ for type_ in op.result_types]
+    unranked = all(isinstance(type_, UnrankedTensorType | NoneType) for type_ in tensors)
     if unranked and op.signature is not None and op.op_type not in _ALWAYS_CHECKED:
         return
     for index, (declared, inferred) in enumerate(zip(op.result_types, result_types(op), strict=True)):

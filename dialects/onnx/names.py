@@ -17,6 +17,7 @@ RESULT_NAMES = "onnx.names"
 ARGUMENT_NAMES = "onnx.input_names"
 PORT_NAME = "onnx.name"
 METADATA = "onnx.metadata"
+OPSETS = "onnx.opsets"
 
 
 class _Descriptive(Data[Any], BuiltinAttribute):

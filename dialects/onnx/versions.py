@@ -6,9 +6,12 @@ that reads it alike, so that passes meet `onnx.Conv` and never `onnx.ConvV11`, a
 
 from collections.abc import Mapping, Sequence
 
+from xdsl.dialects.builtin import DictionaryAttr, IntegerAttr, ModuleOp, i64
 from xdsl.ir import Attribute
 
+from siloom.dialects.onnx.attributes import to_attribute
 from siloom.dialects.onnx.inference import implied_attributes
+from siloom.dialects.onnx.names import OPSETS
 from siloom.dialects.onnx.ops import OnnxOp
 from siloom.dialects.onnx.schemas import Signature, newest, newest_opsets, signatures
 from siloom.dialects.onnx.types import dtype_of, shape_of, static_shape
@@ -64,12 +67,35 @@ def lift(
 def attributes_in(op: OnnxOp, other: Signature) -> dict[str, Attribute]:
     """The op's attributes for another version, less those which that version lacks and which are at their default."""
     assert op.signature is not None
-    specs = op.signature.attributes
+    specs, written = op.signature.attributes, op.properties | implied_attributes(op)
+    if mode := _uneven_same_padding(op):
+        del written["pads"]
+        written["auto_pad"] = to_attribute(mode)
     return {
         name: attribute
-        for name, attribute in (op.properties | implied_attributes(op)).items()
+        for name, attribute in written.items()
         if name in other.attributes or name not in specs or specs[name].default != attribute
     }
+
+
+def _uneven_same_padding(op: OnnxOp) -> str | None:
+    """The `auto_pad` for a dense MaxPool's uneven `pads`, which ONNX's reference evaluator reads in the wrong order."""
+    if op.op_type != "MaxPool" or not (pads := op.attr("pads")) or op.attr("auto_pad") != "NOTSET":
+        return None
+    if any(step != 1 for step in (*op.attr("strides", ()), *op.attr("dilations", ()))):
+        return None
+    small, large = ([(size - less) // 2 for size in op.attr("kernel_shape")] for less in (1, 0))
+    modes = {(*small, *large): "SAME_UPPER", (*large, *small): "SAME_LOWER"}
+    return modes.get(tuple(pads)) if small != large else None
+
+
+def prefer_opset(op: OnnxOp, version: int) -> None:
+    """Have the module around `op` exported in at least this opset, if all its ops can be written in one."""
+    module = op.get_toplevel_object()
+    if isinstance(module, ModuleOp) and isinstance(recorded := module.attributes.get(OPSETS), DictionaryAttr):
+        own = recorded.data.get("ai.onnx")
+        if isinstance(own, IntegerAttr) and own.value.data < version:
+            module.attributes[OPSETS] = DictionaryAttr({**recorded.data, "ai.onnx": IntegerAttr(version, i64)})
 
 
 def opsets_for(op: OnnxOp) -> set[int]:

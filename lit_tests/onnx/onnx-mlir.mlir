@@ -68,3 +68,13 @@ func.func @optional_values(%x: tensor<2xf32>) {
   %2 = "onnx.SequenceInsert"(%1, %x, %none) : (!onnx.Seq<tensor<*xf32>>, tensor<2xf32>, none) -> !onnx.Seq<tensor<*xf32>>
   return
 }
+
+// Locations as --mlir-print-debuginfo writes them, with their aliases last.
+// CHECK-LABEL: @locations
+func.func @locations(%x: tensor<2xf32> loc(#first)) {
+  %0 = onnx.Constant dense<1.0> : tensor<f32> loc(#first)
+  %1 = "onnx.Neg"(%x) : (tensor<2xf32>) -> tensor<2xf32> loc(#both)
+  return loc(unknown)
+} loc(#first)
+#first = loc("model.onnx":1:1)
+#both = loc(fused[#first, "Neg"])

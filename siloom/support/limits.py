@@ -26,13 +26,25 @@ _SMALLER = "Check the shape for a mistake, or export the model with smaller tens
 _SPLIT = "Split the model into parts, and compile each one."
 
 FILE_BYTES = Limit(2**31 - 1, "bytes", _SPLIT)
+"""One input file. Protobuf holds no more."""
 WEIGHT_BYTES = Limit(2**31 - 1, "bytes of constants", _SPLIT)
+"""A model's weights, with its external data."""
 TENSOR_ELEMENTS = Limit(2**31, "elements", _SMALLER)
+"""Any tensor, declared or inferred. An unknown or empty axis counts as 1."""
 RANK = Limit(32, "axes", _SMALLER)
+"""Any tensor."""
 EXPANDED_BYTES = Limit(2**28, "bytes once expanded", "Use ConstantOfShape or Expand for a large repeated value.")
+"""A sparse constant, or one value that stands for a whole tensor in IR text."""
 NODES = Limit(250_000, "nodes", _SPLIT)
+"""A model, with its subgraphs, once its functions are inlined."""
 NESTING = Limit(24, "levels of nesting", "Flatten the subgraphs or functions when you export the model.")
+"""Subgraphs and function calls within each other."""
 TEXT_NESTING = Limit(100, "levels of brackets", "Flatten the regions or attributes.")
+"""IR text."""
+PARALLEL_WORK = Limit(2**18, "operations in each cycle", "Raise --cycles.")
+"""Generated hardware: the work that is done side by side."""
+UNROLLED_OPS = Limit(20_000, "operations once unrolled", "Raise --cycles, so that it can stay a loop.")
+"""Generated hardware: a loop that is unrolled."""
 
 
 def check_shape(shape: Sequence[int | None], subject: str, *, node: str | None = None) -> None:

@@ -4,6 +4,7 @@ from siloom.transforms.onnx.cutting import CutOutputs, cut_outputs
 from siloom.transforms.onnx.handlers import HANDLERS, is_core
 from siloom.transforms.onnx.one_to_one import ONE_TO_ONE, OneToOne
 from siloom.transforms.onnx.pipeline import Optimize, optimize
+from siloom.transforms.onnx.rewriting import Replacement, Rules, apply_rules
 from siloom.transforms.onnx.shapes import FixShapes, fix_shapes
 
 __all__ = [
@@ -13,6 +14,9 @@ __all__ = [
     "FixShapes",
     "OneToOne",
     "Optimize",
+    "Replacement",
+    "Rules",
+    "apply_rules",
     "cut_outputs",
     "fix_shapes",
     "is_core",

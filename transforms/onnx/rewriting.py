@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, PatternRewriteWalker, RewritePattern
-from xdsl.rewriter import InsertPoint
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from siloom.dialects.onnx import (
     Graph,
@@ -50,21 +50,21 @@ def known[T](value: T | None, what: str) -> T:
 
 
 class Rules:
-    """A set of rules for standard operators, filled by decorators."""
+    """A set of rules, filled by decorators. Of a standard operator they see only the newest version."""
 
     def __init__(self) -> None:
-        self._by_type: dict[str, list[Rule]] = {}
+        self._by_type: dict[tuple[str, str], list[Rule]] = {}
 
-    def on(self, *op_types: str) -> Callable[[Rule], Rule]:
+    def on(self, *op_types: str, domain: str = "") -> Callable[[Rule], Rule]:
         def register(rule: Rule) -> Rule:
             for op_type in op_types:
-                self._by_type.setdefault(op_type, []).append(rule)
+                self._by_type.setdefault((domain, op_type), []).append(rule)
             return rule
 
         return register
 
     def __call__(self, op: OnnxOp) -> Sequence[Rule]:
-        return () if op.domain or not op.is_newest else self._by_type.get(op.op_type, ())
+        return self._by_type.get((op.domain, op.op_type), ()) if op.is_newest else ()
 
 
 def rebuild(
@@ -146,8 +146,7 @@ class _Driver(RewritePattern):
             self._replace(op, values, rewriter)
         else:
             for unwanted in built:
-                unwanted.detach()
-                unwanted.erase()
+                Rewriter.erase_op(unwanted)
             return False
         for new in built:
             rewriter.handle_operation_insertion(new)
@@ -175,5 +174,5 @@ def _between(op: Operation, earlier: Operation | None) -> Iterator[Operation]:
 
 
 def _stands_for(new: SSAValue | None, old: SSAValue | None) -> bool:
-    """A rewrite that would change a type is not applied: runtimes differ on some corners, and the graph's word holds."""
+    """A rewrite that would change a type is not applied: runtimes differ on corners, and the graph's word holds."""
     return old is None or not is_used(old) or (new is not None and meet(old.type, new.type) is not None)

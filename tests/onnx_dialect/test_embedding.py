@@ -1,0 +1,102 @@
+"""Other compilers can load the dialects, and other packages can add to siloom without editing it."""
+
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx.parser import parse_model
+from onnx.reference import ReferenceEvaluator
+from xdsl.universe import Universe
+
+import siloom
+from siloom import registry
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+OFFLINE = ("--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check")
+X = np.arange(-24, 24, dtype=np.int8).reshape(2, 12, 2)
+
+
+def test_xdsl_finds_each_dialect_and_pass_under_its_own_name():
+    found = Universe.get_multiverse()
+    assert [found.all_dialects[name]().name for name in registry.DIALECTS] == list(registry.DIALECTS)
+    assert [found.all_passes[name]().name for name in registry.PASSES] == list(registry.PASSES)
+
+
+def loaded_by(code):
+    probe = f"import sys, siloom; {code}; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", probe], text=True).split())
+
+
+def test_the_entry_point_loads_no_dialect():
+    assert not {"onnx", "circt", "siloom.dialects"} & loaded_by("siloom.context()")
+
+
+def test_the_dialects_load_neither_circt_nor_the_passes():
+    loaded = loaded_by(f"list(map(siloom.context().load_registered_dialect, {list(registry.DIALECTS)}))")
+    assert "siloom.dialects.flow" in loaded and not {"circt", "onnxruntime", "siloom.transforms"} & loaded
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """A folder into which pip has installed the example package."""
+    folder = tmp_path_factory.mktemp("plugin")
+    source = shutil.copytree(EXAMPLES / "plugin", folder / "source")
+    subprocess.check_call([sys.executable, "-m", "pip", "install", *OFFLINE, "--target", folder / "site", source])
+    return folder / "site"
+
+
+@pytest.fixture
+def tool(site, tmp_path):
+    """Run a command line beside the example package, on a model that shuffles in each number of groups in turn."""
+
+    def run(line, *groups, status=0):
+        nodes = "".join(f"t{i + 1} = acme.ChannelShuffle<groups = {n}>(t{i}) " for i, n in enumerate(groups))
+        graph = f"g (int8[1,12,2] t0) => (y) {{ {nodes} y = Relu(t{len(groups)}) }}"
+        onnx.save(parse_model(f'<ir_version: 10, opset_import: ["": 21, "acme": 1]> {graph}'), tmp_path / "m.onnx")
+        environment = {**os.environ, "PYTHONPATH": str(site)}
+        done = subprocess.run(line.split(), cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        return done.stdout + done.stderr
+
+    return run
+
+
+def shuffled(x, *groups):
+    for count in groups:
+        x = x.reshape(len(x), count, -1, 2).swapaxes(1, 2).reshape(x.shape)
+    return np.maximum(x, 0)
+
+
+def test_a_plugin_adds_a_type_rule_and_a_pass_to_stock_xdsl_opt(tool):
+    text = tool("xdsl-opt m.onnx -p acme-merge-shuffles", 2, 3)
+    assert text.count("ChannelShuffle") == 1 and "groups = 6" in text and "onnx.Unknown" not in text
+
+
+def test_a_plugin_refuses_a_bad_node(tool):
+    message = tool("siloom import m.onnx", 5, status=1)
+    assert "node 't1'" in message and "does not divide into 5 groups" in message
+
+
+def test_a_plugin_adds_a_handler(tool, tmp_path):
+    tool("siloom-opt m.onnx -p acme-merge-shuffles,onnx-optimize,onnx-check-core -o core.onnx", 2, 3, 4)
+    (y,) = ReferenceEvaluator(str(tmp_path / "core.onnx")).run(None, {"t0": X[1:]})
+    np.testing.assert_array_equal(y, shuffled(X[1:], 2, 3, 4))
+
+
+def test_the_linalg_example_checks_its_result(capsys):
+    runpy.run_path(str(EXAMPLES / "to_linalg.py"), run_name="__main__")
+    text = capsys.readouterr().out
+    assert "linalg.matmul" in text and "arith.maximumf" in text and '"onnx.' not in text and "agrees" in text
+
+
+def test_the_linalg_example_names_what_it_leaves_out():
+    lowering = runpy.run_path(str(EXAMPLES / "to_linalg.py"))["ConvertOnnxToLinalg"]()
+    model = parse_model('<ir_version: 10, opset_import: ["": 21]> g (float[2] x) => (y) { y = Erf(x) }')
+    with pytest.raises(siloom.CompileError, match="node 'y': this Erf has no lowering"):
+        lowering.apply(siloom.context(), siloom.import_model(model))
