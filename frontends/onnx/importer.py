@@ -58,7 +58,7 @@ def import_model(model: ModelProto | str | os.PathLike[str]) -> ModuleOp:
     function.attributes |= metadata.record(graph)
     used = {domain: opset for local in model.functions for domain, opset in _opsets(local).items()} | opsets
     versions = {domain or "ai.onnx": IntegerAttr(opset, i64) for domain, opset in used.items() if domain.isascii()}
-    return ModuleOp([function, EntryPointOp()], {metadata.OPSETS: DictionaryAttr(versions), **metadata.record(model)})
+    return ModuleOp([function, EntryPointOp()], {names.OPSETS: DictionaryAttr(versions), **metadata.record(model)})
 
 
 def _check_text(message: Message) -> None:

@@ -13,7 +13,6 @@ from xdsl.ir import Attribute
 from siloom.dialects.onnx.names import METADATA, Notes, text
 from siloom.support.errors import CompileError
 
-OPSETS = "onnx.opsets"
 DIM_PARAMS = "onnx.dim_params"
 
 _COMMON = ("doc_string", "metadata_props")

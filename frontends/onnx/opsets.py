@@ -3,10 +3,10 @@
 from xdsl.dialects.builtin import DictionaryAttr, IntegerAttr, ModuleOp
 from xdsl.dialects.func import FuncOp
 
+from siloom.dialects.onnx.names import OPSETS
 from siloom.dialects.onnx.ops import ConstantOp, OnnxOp
 from siloom.dialects.onnx.schemas import newest_opsets
 from siloom.dialects.onnx.versions import opsets_for
-from siloom.frontends.onnx.metadata import OPSETS
 from siloom.support.errors import CompileError
 
 _WIDELY_RUN = 21

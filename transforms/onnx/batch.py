@@ -77,7 +77,7 @@ class Rebatcher:
                     self._target_shape(op, 1, target)
                 return
         raise CompileError(
-            f"this reshape from {list(before)} to {list(after)} splits the batch of {self.old}, so it cannot be changed",
+            f"the batch of {self.old} cannot be changed: this reshape from {list(before)} to {list(after)} splits it",
             node=op.node_name,
             remedy="Export the model with a batch of 1, or keep the input's shape with --input-shape.",
         )

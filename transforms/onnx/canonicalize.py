@@ -48,7 +48,7 @@ class ExpandRecurrent(ModulePass):
 
 @dataclass(frozen=True)
 class QOperatorToQDQ(ModulePass):
-    """Rewrite quantised operators, onnxruntime's included, as float ones between DequantizeLinear and QuantizeLinear."""
+    """Rewrite quantised operators, onnxruntime's too, as float ones between DequantizeLinear and QuantizeLinear."""
 
     name = "onnx-qoperator-to-qdq"
 

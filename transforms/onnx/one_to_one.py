@@ -23,11 +23,13 @@ _BROADCASTING = """
     Add And BitShift BitwiseAnd BitwiseOr BitwiseXor Clip Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mod
     Mul Or PRelu Pow Sub Where Xor
 """
-_ROW_MAJOR = "Flatten Gather GatherElements GatherND Reshape Scatter ScatterElements ScatterND Squeeze Unsqueeze"
+_ROW_MAJOR = """
+    Flatten Gather GatherElements GatherND LayerNormalization RMSNormalization Reshape Scatter ScatterElements ScatterND
+    Squeeze Unsqueeze
+"""
 _ALONG_AXES = """
-    ArgMax ArgMin AveragePool BatchNormalization Concat Conv ConvTranspose CumSum Expand LayerNormalization LogSoftmax
-    MatMul MatMulInteger MaxPool Pad RMSNormalization ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum Resize Slice
-    Softmax Tile TopK Transpose Trilu
+    ArgMax ArgMin AveragePool BatchNormalization Concat Conv ConvTranspose CumSum Expand LogSoftmax MatMul MatMulInteger
+    MaxPool Pad ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum Resize Slice Softmax Tile TopK Transpose Trilu
 """
 _OTHERS = "Constant ConstantOfShape DequantizeLinear If Loop QuantizeLinear Range Scan Shape Size"
 

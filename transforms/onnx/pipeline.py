@@ -15,6 +15,7 @@ from siloom.transforms.onnx.padding import ABSORB
 from siloom.transforms.onnx.recompose import recompositions
 from siloom.transforms.onnx.rewriting import apply_rules
 from siloom.transforms.onnx.simplify import SIMPLIFICATIONS
+from siloom.transforms.onnx.transposes import sinking
 from siloom.transforms.onnx.values import is_quantised
 
 
@@ -26,7 +27,7 @@ def optimize(module: ModuleOp) -> None:
     apply_rules(module, *basics)
     # The larger patterns need one value for one expression, and a true count of each value's readers.
     cse(module)
-    apply_rules(module, *basics, ABSORB, *recompositions(quantised), *(() if quantised else (BATCH_NORM,)))
+    apply_rules(module, *basics, sinking, ABSORB, *recompositions(quantised), *(() if quantised else (BATCH_NORM,)))
     cse(module)
 
 

@@ -142,7 +142,7 @@ def _root(value: SSAValue) -> SSAValue | None:
 
 @EXACT.on("Div", "Mul")
 def normalisation(op: OnnxOp, g: Graph) -> Replacement:
-    """`d / sqrt(mean(d * d) + epsilon)` over the last axes: a layer norm if `d` is `x - mean(x)`, or else an RMS norm."""
+    """`d / sqrt(mean(d * d) + epsilon)` over the last axes: a layer norm if `d` is `x - mean(x)`, else an RMS norm."""
     if (parts := _quotient(op)) is None or (radicand := _root(parts[1])) is None:
         return None
     d, (variance, epsilon) = parts[0], _plus_number(radicand)

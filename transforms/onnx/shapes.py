@@ -49,7 +49,7 @@ def fix_shapes(module: ModuleOp, shapes: Mapping[str, Sequence[int]] | None = No
     given = _by_input(shapes or {}, list(inputs))
     tensors = {name: x for name, x in inputs.items() if element_of(x) is not None}
     batched = any(len(shape_of(x) or ()) > 1 for x in tensors.values())
-    wanted = {x: _wanted_shape(name, x, given.get(name), batched) for name, x in tensors.items()}
+    wanted: dict[SSAValue, Shape] = {x: _wanted_shape(name, x, given.get(name), batched) for name, x in tensors.items()}
     notices = [
         f"input {name!r}: {_describe_batch(x)} becomes 1"
         for name, x in tensors.items()
@@ -123,7 +123,7 @@ def _rebatcher(function: FuncOp, wanted: Mapping[SSAValue, Shape], folder: Folde
 
 
 def _propagate(function: FuncOp, folder: Folder, rebatcher: Rebatcher | None) -> None:
-    """Infer each op's types afresh, in order, folding as it goes so that computed shapes are known where they are read."""
+    """Infer each op's types afresh, in order, folding on the way so that computed shapes are known when read."""
     for op in list(function.body.block.ops):
         if not isinstance(op, OnnxOp) or not op.operands:
             continue
@@ -164,7 +164,7 @@ def _check_reshape(op: OnnxOp) -> None:
 
 @dataclass(frozen=True)
 class FixShapes(ModulePass):
-    """Make the batch 1, in the inputs and the constants that repeat it. `shapes` overrides inputs, as in "x=1,3,8,8"."""
+    """Make the batch 1, in the inputs and the constants that repeat it. `shapes` overrides: "x=1,3,8,8"."""
 
     name = "onnx-fix-shapes"
 

@@ -8,16 +8,15 @@ from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 from xdsl.transforms.common_subexpression_elimination import cse
 
-from siloom.dialects.onnx import Graph, OnnxOp, constant_value, dtype_of, shape_of, static_shape
+from siloom.dialects.onnx import Graph, OnnxOp, dtype_of, shape_of, static_shape
 from siloom.transforms.onnx.build import indices, reshape, transpose
-from siloom.transforms.onnx.one_to_one import is_pointwise
 from siloom.transforms.onnx.rewriting import Replacement, Rules, apply_rules
-from siloom.transforms.onnx.values import integers, producer, rank_of, scalar
+from siloom.transforms.onnx.transposes import sinking
+from siloom.transforms.onnx.values import integers, permutation, producer, scalar
 
 SIMPLIFICATIONS = Rules()
 
 _RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
-_LONGEST_CHAIN = 16
 
 
 @SIMPLIFICATIONS.on("Identity")
@@ -34,9 +33,7 @@ def concat_of_one(op: OnnxOp, g: Graph) -> Replacement:
 def cast_to_own_type(op: OnnxOp, g: Graph) -> Replacement:
     x = op.operands[0]
     # A cast to an 8-bit float saturates its infinities, even from that same type.
-    return (
-        x if dtype_of(x) == dtype_of(op.results[0]) and dtype_of(x).isbuiltin == 1 and dtype_of(x) != object else None
-    )
+    return x if dtype_of(x) == dtype_of(op.results[0]) and dtype_of(x).isbuiltin == 1 else None
 
 
 @SIMPLIFICATIONS.on("Pad")
@@ -77,56 +74,18 @@ def explicit_reshape(op: OnnxOp, g: Graph) -> Replacement:
     return reshape(g, op.operands[0], shape)
 
 
-def _permutation(op: OnnxOp) -> list[int] | None:
-    rank = rank_of(op.operands[0])
-    return op.attr("perm") or (None if rank is None else list(reversed(range(rank))))
-
-
 @SIMPLIFICATIONS.on("Transpose")
 def merge_transposes(op: OnnxOp, g: Graph) -> Replacement:
     inner = producer(op.operands[0], "Transpose")
-    if inner is None or (first := _permutation(inner)) is None or (second := _permutation(op)) is None:
+    if inner is None or (first := permutation(inner)) is None or (second := permutation(op)) is None:
         return None
     return transpose(g, inner.operands[0], [first[axis] for axis in second])
 
 
 @SIMPLIFICATIONS.on("Transpose")
-def cancel_across_pointwise(op: OnnxOp, g: Graph) -> Replacement:
-    """A transpose and its inverse around pointwise operators that nothing else reads, as between channels-last layers."""
-    order, chain, value = _permutation(op), list[OnnxOp](), op.operands[0]
-    while order and len(chain) < _LONGEST_CHAIN and (link := _pointwise_link(value, len(order))):
-        chain.append(link)
-        value = link.operands[0]
-    inner = producer(value, "Transpose")
-    if not order or inner is None or [(_permutation(inner) or order)[axis] for axis in order] != sorted(order):
-        return None
-    value = inner.operands[0]
-    for link in reversed(chain):
-        others = [other and _moved_constant(g, other, order) for other in link.inputs[1:]]
-        value = Graph(g.builder, origin=link).op(link.op_type, value, *others, **link.attrs)
-    return value
-
-
-def _pointwise_link(value: SSAValue, rank: int) -> OnnxOp | None:
-    op = value.owner
-    if not isinstance(op, OnnxOp) or op.domain or not op.is_newest or not is_pointwise(op.op_type):
-        return None
-    constants = all(other is None or constant_value(other) is not None for other in op.inputs[1:])
-    return op if constants and value.has_one_use() and rank_of(op.operands[0]) == rank == rank_of(value) else None
-
-
-def _moved_constant(g: Graph, value: SSAValue, order: list[int]) -> SSAValue:
-    array = constant_value(value)
-    assert array is not None
-    if array.size == 1:
-        return value
-    return g.const(array.reshape((1,) * (len(order) - array.ndim) + array.shape).transpose(order))
-
-
-@SIMPLIFICATIONS.on("Transpose")
 def transpose_in_order(op: OnnxOp, g: Graph) -> Replacement:
     """Moving axes of one element leaves every element where it was."""
-    x, order, shape = op.operands[0], _permutation(op), shape_of(op.operands[0])
+    x, order, shape = op.operands[0], permutation(op), shape_of(op.operands[0])
     if order is None or shape is None:
         return None
     if order == sorted(order):
@@ -153,7 +112,7 @@ class Simplify(ModulePass):
     name = "onnx-simplify"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        apply_rules(op, SIMPLIFICATIONS)
+        apply_rules(op, SIMPLIFICATIONS, sinking)
 
 
 @dataclass(frozen=True)

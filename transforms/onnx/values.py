@@ -48,6 +48,12 @@ def producer(value: SSAValue | None, *op_types: str) -> OnnxOp | None:
     return None
 
 
+def permutation(op: OnnxOp) -> list[int] | None:
+    """The order of a Transpose, which reverses the axes unless it says otherwise."""
+    rank = rank_of(op.operands[0])
+    return op.attr("perm") or (None if rank is None else list(reversed(range(rank))))
+
+
 def is_used(value: SSAValue) -> bool:
     return value.first_use is not None
 

@@ -13,7 +13,7 @@ _WEIGHTS = {"Conv": 1, "ConvInteger": 1, "ConvTranspose": 1, "QLinearConv": 3}
 
 @WINDOWS.on(*_WEIGHTS, "MaxPool", "AveragePool", "LpPool")
 def explicit_window(op: OnnxOp, g: Graph) -> Replacement:
-    kernel = op.attr("kernel_shape") or (shape_of(op.operands[_WEIGHTS.get(op.op_type, 0)]) or ())[2:]
+    kernel: Any = op.attr("kernel_shape") or (shape_of(op.operands[_WEIGHTS.get(op.op_type, 0)]) or ())[2:]
     if not kernel or None in kernel:
         return None
     count = len(kernel)

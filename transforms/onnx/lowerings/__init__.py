@@ -1,5 +1,25 @@
 """The handlers that ship with siloom. Importing a module here registers its handlers."""
 
-from siloom.transforms.onnx.lowerings import arithmetic, attention, einsum, movement, qonnx, qoperator, recurrent
+from siloom.transforms.onnx.lowerings import (
+    arithmetic,
+    attention,
+    einsum,
+    movement,
+    normalisation,
+    qonnx,
+    qoperator,
+    recurrent,
+    scikit_learn,
+)
 
-__all__ = ["arithmetic", "attention", "einsum", "movement", "qonnx", "qoperator", "recurrent"]
+__all__ = [
+    "arithmetic",
+    "attention",
+    "einsum",
+    "movement",
+    "normalisation",
+    "qonnx",
+    "qoperator",
+    "recurrent",
+    "scikit_learn",
+]

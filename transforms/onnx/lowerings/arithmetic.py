@@ -3,7 +3,7 @@
 import numpy as np
 
 from siloom.dialects.onnx import Graph, OnnxOp, dtype_of
-from siloom.transforms.onnx.build import cast, chain, indices, like, scaled, swap_last_axes
+from siloom.transforms.onnx.build import chain, indices, like, scaled, swap_last_axes
 from siloom.transforms.onnx.handlers import HANDLERS
 from siloom.transforms.onnx.rewriting import Replacement
 from siloom.transforms.onnx.values import rank_of
@@ -64,13 +64,3 @@ def norm(op: OnnxOp, g: Graph) -> Replacement:
 def cast_like(op: OnnxOp, g: Graph) -> Replacement:
     settings = {name: op.attr(name) for name in ("saturate", "round_mode")}
     return g.op("Cast", op.operands[0], to=dtype_of(op.operands[1]), **settings)
-
-
-@HANDLERS.register("Scaler", domain="ai.onnx.ml")
-def scaler(op: OnnxOp, g: Graph) -> Replacement:
-    """scikit-learn's `(x - offset) * scale`, along the last axis."""
-    y = cast(g, op.operands[0], np.float32)
-    for op_type, name in (("Sub", "offset"), ("Mul", "scale")):
-        if (values := op.attr(name)) is not None and len(values):
-            y = g.op(op_type, y, like(g, values if len(values) > 1 else values[0], y))
-    return y

@@ -10,12 +10,15 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.onnx import Graph, OnnxOp, dtype_of, static_shape
+from siloom.dialects.onnx.foreign_rules import MICROSOFT
+from siloom.dialects.onnx.versions import prefer_opset
 from siloom.transforms.onnx.build import cast, channels_first, channels_last, reshape, scaled, swap_last_axes
 from siloom.transforms.onnx.handlers import HANDLERS
 from siloom.transforms.onnx.rewriting import Replacement
 from siloom.transforms.onnx.values import rank_of
 
-MICROSOFT = "com.microsoft"
+_QDQ_OPSET = 19
+"""The first in which every runtime has DequantizeLinear: ONNX's own evaluator has none before it."""
 
 
 def _single(g: Graph, value: SSAValue | None) -> SSAValue | None:
@@ -37,6 +40,7 @@ def _dequantise(g: Graph, codes: SSAValue, scale: SSAValue, zero: SSAValue | Non
 
 def _operand(g: Graph, op: OnnxOp, index: int, axis: int = 1) -> SSAValue:
     """Dequantise the operand at `index` by the scale and zero point that follow it."""
+    prefer_opset(op, _QDQ_OPSET)
     return _dequantise(g, op.operands[index], op.operands[index + 1], op.input(index + 2), axis)
 
 
@@ -63,6 +67,7 @@ def qlinear_conv(op: OnnxOp, g: Graph) -> Replacement:
 
 @HANDLERS.register("ConvInteger")
 def conv_integer(op: OnnxOp, g: Graph) -> Replacement:
+    prefer_opset(op, _QDQ_OPSET)
     one = g.const(np.float32(1))
     x, w = (_dequantise(g, op.operands[index], one, op.input(index + 2), axis=0) for index in (0, 1))
     return cast(g, g.op("Conv", x, w, **op.attrs), np.int32)

@@ -106,10 +106,10 @@ def rsqrt(p: PaddleNode, g: Graph) -> Replacement:
 @paddle_handler("clip", "hardtanh", "relu6")
 def clip(p: PaddleNode, g: Graph) -> Replacement:
     x, keys = p.tensor(), (1, 2) if p.op.op_type == "clip" else ("t_min", "t_max")
-    bounds = (0, 6) if p.op.op_type == "relu6" else map(p.number, keys)
+    bounds = [0, 6] if p.op.op_type == "relu6" else [p.number(key) for key in keys]
     if dtype_of(x).kind in "iu":
         limits = np.iinfo(dtype_of(x))
-        bounds = (max(limits.min, min(bound, limits.max)) for bound in bounds)
+        bounds = [max(limits.min, min(bound, limits.max)) for bound in bounds]
     return g.op("Clip", x, *(like(g, bound, x) for bound in bounds))
 
 

@@ -115,7 +115,7 @@ def pool(p: PaddleNode, g: Graph, x: _Image) -> SSAValue:
 
 
 def _adaptive_pool(g: Graph, x: _Image, counts: list[int], average: bool) -> SSAValue:
-    """Along an axis where the windows are alike and evenly spaced it is a plain pool, and otherwise a reduction each."""
+    """A plain pool along an axis whose windows are alike and evenly spaced, and otherwise a reduction for each."""
     value, kernel, strides = x.value, [1, 1], [1, 1]
     for axis, (extent, count) in enumerate(zip(x.extents, counts, strict=True)):
         if extent >= count and extent % count == 0:
