@@ -26,16 +26,21 @@ def lower(model, input_types=None, **steps):
     return lower_to_qint(canonical(model), input_types, steps=ImplementSteps(**steps))
 
 
-def run(module, inputs):
-    """Encodes the inputs as a port's sender would, and decodes the outputs."""
-    function = interpreter.only_function(module)
-    sources, sinks = qint.port_codes(function)
-    arguments = []
-    for port, argument in zip(sources, function.args, strict=True):
+def encode(module, inputs):
+    """The codes that the ports' senders would make of the inputs."""
+    function, arguments = interpreter.only_function(module), []
+    for port, argument in zip(qint.port_codes(function)[0], function.args, strict=True):
         steps = (inputs[port.tensor].reshape(-1, *port.shape) - np.array(port.plain("offset"))) / port.plain("scale")
         codes = np.vectorize(ROUNDING[port.rounding], otypes=[float])(steps) + port.plain("zero_point")
         arguments.append(np.clip(codes, *qint.range_of(argument)).astype(np.int64))
-    return {port.tensor: port.decode(y) for port, y in zip(sinks, interpreter.run(function, arguments), strict=True)}
+    return arguments
+
+
+def run(module, inputs):
+    """The decoded outputs, by name."""
+    _, sinks = qint.port_codes(interpreter.only_function(module))
+    outputs = interpreter.run(module, encode(module, inputs))
+    return {port.tensor: port.decode(y) for port, y in zip(sinks, outputs, strict=True)}
 
 
 def check(model, inputs=None, input_types=None, samples=12, tolerance=0, **steps):

@@ -136,13 +136,8 @@ EXPM1 = Curve("Exp", np.expm1, _by_mpmath(_precise.expm1, (-1, None), saturates=
 TANH = Curve("Tanh", np.tanh, _by_mpmath(_precise.tanh, (-1, 1), saturates=True))
 ERF = Curve("Erf", _erf, _by_mpmath(_precise.erf, (-1, 1), saturates=True))
 SIGMOID = Curve("Sigmoid", lambda x: 1 / (1 + np.exp(-x)), _by_mpmath(_precise.sigmoid, (0, 1), saturates=True))
-SOFTPLUS = Curve(
-    "Softplus",
-    lambda x: np.logaddexp(0, x),
-    lambda x: (
-        max(x, Fraction(0)) + _by_mpmath(lambda y: _precise.log1p(_precise.exp(y)), saturates=True)(-magnitude(x))
-    ),
-)
+_log1p_exp = _by_mpmath(lambda y: _precise.log1p(_precise.exp(y)), saturates=True)
+SOFTPLUS = Curve("Softplus", lambda x: np.logaddexp(0, x), lambda x: max(x, Fraction(0)) + _log1p_exp(-magnitude(x)))
 SOFTSIGN = Curve("Softsign", lambda x: x / (1 + np.abs(x)), lambda x: x / (1 + magnitude(x)))
 ROOT_OF_TWO_OVER_PI = _by_mpmath(lambda two: _precise.sqrt(two / _precise.pi))(Fraction(2))
 

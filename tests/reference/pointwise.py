@@ -31,7 +31,7 @@ def precisely(function):
     return apply
 
 
-exp, expm1, tanh = map(precisely, (mpmath.exp, mpexpm1, mptanh))
+exp, expm1, tanh = map(precisely, (mpmath.exp, mpmath.expm1, mpmath.tanh))
 softplus = precisely(lambda x: mpmath.log1p(mpmath.exp(x)))
 root_of_two_over_pi = precisely(lambda two: mpmath.sqrt(two / mpmath.pi))(2)
 

@@ -1,0 +1,81 @@
+"""A case is a model, the options to compile it with, and samples to run. It can be drawn at random or read as text."""
+
+import json
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from hypothesis import strategies as st
+
+from . import layers
+from .sketch import SIZES, Sketch
+
+SAMPLES = 6
+
+
+@dataclass(repr=False)
+class Case:
+    model: onnx.ModelProto
+    options: dict  # keywords of siloom.compile
+    inputs: dict
+
+    def __repr__(self):
+        """The options, the samples, and the model in ONNX's own syntax. `parse` reads it back."""
+        samples = {name: array.tolist() for name, array in self.inputs.items()}
+        return f"# {json.dumps(self.options)}\n# {json.dumps(samples)}\n{onnx.printer.to_text(self.model)}\n"
+
+    @staticmethod
+    def parse(text):
+        options, samples = (json.loads(line[1:]) for line in text.splitlines()[:2])
+        model = onnx.parser.parse_model(text)
+        types = {x.name: onnx.helper.tensor_dtype_to_np_dtype(x.type.tensor_type.elem_type) for x in model.graph.input}
+        return Case(model, options, {name: np.array(rows, types[name]) for name, rows in samples.items()})
+
+
+@st.composite
+def cases(draw):
+    g = Sketch(draw)
+    sizes = [g.pick(*SIZES) for _ in range(g.number(1, 3))]
+    while math.prod(sizes) > 100:
+        sizes[np.argmax(sizes)] //= 2
+    tensors, outputs = [g.source([1, *sizes])], []
+    for _ in range(g.number(1, 4)):
+        if len(tensors) > 1 and g.rarely():
+            outputs.append(tensors[-1])
+            tensors.append(g.pick(*tensors))
+        tensors.append(_block(g, tensors[-1]))
+    outputs.append(_ending(g, tensors[-1]))
+    outputs = [g.op("Identity", x) if x in g.limits else x for x in dict.fromkeys(outputs)]
+    model = g.model(**{f"y{index}": x for index, x in enumerate(outputs)})
+    return Case(model, _options(g), {name: g.samples(name, SAMPLES) for name in g.limits})
+
+
+def _block(g, x):
+    """A layer, perhaps with scaling and an activation behind it, and usually a quantiser."""
+    y = g.small(g.pick(*layers.LAYERS)(g, x))
+    for epilogue in (layers.scaling, layers.batch_norm, layers.rectifier):
+        if g.rarely():
+            z = epilogue(g, y)
+            g.irrational.update([z] if y in g.irrational else [])
+            y = z
+    # Two unquantised layers in a row would soon need more bits than the compiler gives a common scale.
+    return g.quantised(y) if y in g.irrational or x not in g.rounded or not g.rarely() else y
+
+
+def _ending(g, x):
+    match g.pick("real", "real", "real", "codes", "codes", "approximation"):
+        case "codes":
+            return g.as_codes(x, g.pick(np.int8, np.uint8))[0]
+        case "approximation":
+            return layers.approximation(g, x)
+    return x
+
+
+def _options(g):
+    options = {"cycles": g.pick(g.number(1, 12), g.number(13, 400), g.pick(1, 1000, 100_000, None))}
+    if g.flip():
+        options |= {"device": g.pick("xcvu13p", "lfe5u-85f", "xc7z020"), "clock_mhz": g.pick(100, 30, 300)}
+    if g.rarely():
+        options |= g.pick({"use_dsp": False}, {"cycles": None, "combinational": True})
+    return options | ({"input_types": g.input_types} if g.input_types else {})

@@ -1,0 +1,418 @@
+"""The layers of a random graph. Each takes a tensor whose first axis is a batch of one, and gives another."""
+
+import math
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from .sketch import SIZES
+
+MICROSOFT, CHANNELS_LAST = "com.microsoft", "qonnx.custom_op.channels_last"
+LAYERS = []
+
+
+def layer(function):
+    LAYERS.append(function)
+    return function
+
+
+# Products
+
+
+@layer
+def dense(g, x):
+    shape, width = g.shape(x), g.pick(*SIZES)
+    form = g.pick("plain", "plain", "left", "batched", "einsum") if len(shape) > 2 else "plain"
+    if form == "left":
+        return g.op("MatMul", g.weights([width, shape[-2]], 0), x)
+    if form == "einsum":
+        x = g.reshaped(x, 3)
+        return g.op("Einsum", x, g.weights([width, g.shape(x)[-1]], 0), equation="bij,kj->bik")
+    return g.op("MatMul", x, g.weights([*(shape[1:-2] if form == "batched" else []), shape[-1], width], -1))
+
+
+@layer
+def gemm(g, x):
+    rows = g.op("Flatten", x, axis=g.number(1, len(g.shape(x)) - 1))
+    transposed, width = (g.flip(), g.flip()), g.pick(*SIZES)
+    count, depth = g.shape(rows)[:: -1 if transposed[0] else 1]
+    weights = g.weights([width, depth], 0) if transposed[1] else g.weights([depth, width], 1)
+    bias = [g.numbers(g.peak(x), g.pick([width], [count, 1], []))] if g.flip() else []
+    options = {"alpha": g.pick(1.0, 0.7, -2.0), "beta": g.pick(1.0, 0.0, -1.3)}
+    y = g.op("Gemm", rows, weights, *bias, transA=transposed[0], transB=transposed[1], **options)
+    return g.op("Reshape", y, [1, -1])
+
+
+def window(g, sizes, pool=False):
+    """A kernel's shape, and the other attributes of a convolution or pool."""
+    kernel, options = [g.number(1, min(size + 1, 4)) for size in sizes], {}
+    if g.flip():
+        options["strides"] = [g.number(1, 3) for _ in sizes]
+    if g.rarely():
+        return kernel, options | {"auto_pad": g.pick("SAME_UPPER", "SAME_LOWER")}
+    dilations = [
+        g.pick(1, 1, 2, 3) if k > 1 and (not pool or size > 3) else 1 for k, size in zip(kernel, sizes, strict=True)
+    ]
+    reach = [(k - 1) * d + 1 for k, d in zip(kernel, dilations, strict=True)]
+    # A pool's every window must hold an element.
+    before = [g.number(0, min(r - pool, 3)) for r in reach]
+    after = [max(g.number(0, min(r - pool, 3)), r - size - b) for r, size, b in zip(reach, sizes, before, strict=True)]
+    options |= {"dilations": dilations} if max(dilations) > 1 else {}
+    return kernel, options | ({"pads": before + after} if any(before + after) else g.pick({}, {"auto_pad": "VALID"}))
+
+
+def image(g, x):
+    return x if len(g.shape(x)) > 2 else g.reshaped(x, g.pick(4, 3))
+
+
+def filters(g, x):
+    """The shape of a convolution's weights, and its attributes."""
+    _, channels, *sizes = g.shape(x)
+    groups = g.pick(1, *(count for count in range(1, channels + 1) if channels % count == 0))
+    kernel, options = window(g, sizes)
+    return [groups * g.number(1, 3 if groups > 1 else 5), channels // groups, *kernel], options | {"group": groups}
+
+
+@layer
+def conv(g, x):
+    x = image(g, x)
+    shape, options = filters(g, x)
+    weights, bias = g.weights(shape, 0), [g.numbers(g.peak(x), shape[:1])] if g.flip() else []
+    if len(shape) != 4 or not g.rarely():
+        return g.op("Conv", x, weights, *bias, **options)
+    x, weights = (g.op("Transpose", tensor, perm=[0, 2, 3, 1]) for tensor in (x, weights))
+    return g.op("Conv", x, weights, *bias, domain=CHANNELS_LAST, **options)
+
+
+LAYERS.append(conv)  # twice as likely as the others, for its many attributes
+
+
+@layer
+def conv_transpose(g, x):
+    x = image(g, x)
+    _, channels, *sizes = g.shape(x)
+    groups = g.pick(1, *(count for count in range(1, channels + 1) if channels % count == 0))
+    kernel, strides, dilations = (np.array([g.number(1, most) for _ in sizes]) for most in (3, 3, 2))
+    options = {"strides": strides.tolist(), "dilations": dilations.tolist(), "group": groups}
+    reach = (kernel - 1) * dilations + 1
+    if np.all(reach >= strides) and g.rarely():
+        options["auto_pad"] = g.pick("SAME_UPPER", "SAME_LOWER")
+    else:
+        options["pads"] = [g.number(0, int(r - 1) // 2) for r in [*reach, *reach]]
+        options["output_padding"] = [g.number(0, int(stride) - 1) for stride in strides]
+    width = g.number(1, 2)
+    bias = [g.numbers(g.peak(x), [groups * width])] if g.flip() else []
+    return g.op("ConvTranspose", x, g.weights([channels, width, *kernel], 1), *bias, **options)
+
+
+@layer
+def attention(g, x):
+    """The product of two computed tensors."""
+    x = g.quantised(x if len(g.shape(x)) > 2 else g.reshaped(x, 3))
+    rank, other = len(g.shape(x)), g.pick(g.by_qdq, g.by_quant)(x)
+    return g.op("MatMul", x, g.op("Transpose", other, perm=[*range(rank - 2), rank - 1, rank - 2]))
+
+
+@layer
+def operator_on_codes(g, x):
+    """The QOperator forms."""
+    kind = g.pick(
+        *("QLinearConv", "ConvInteger", "QLinearMatMul", "MatMulInteger", "QGemm", "QLinearAdd", "QLinearMul"),
+        *("QLinearLeakyRelu", "QLinearSigmoid", "QLinearConcat", "QLinearAveragePool", "QLinearGlobalAveragePool"),
+    )
+    x = image(g, x) if "Conv" in kind or "Pool" in kind else g.reshaped(x, 2) if kind == "QGemm" else x
+    x = within(g, x, -8, 8) if kind == "QLinearSigmoid" else x
+    dtype, peak, options = g.pick(np.int8, np.uint8), g.peak(x), {"domain": MICROSOFT}
+    source = g.as_codes(x, dtype)
+    size = {"QLinearMul": peak**2, "QLinearSigmoid": 1}.get(kind, peak)
+    result = g.scales(max(min(size, 1e25), 1e-25) / 100, signed=False), g.zero_points(dtype)
+    if "Conv" in kind or "MatMul" in kind or kind == "QGemm":
+        shape, options = filters(g, x) if "Conv" in kind else ([g.shape(x)[-1], g.pick(*SIZES)], {})
+        width = shape[0 if "Conv" in kind else 1]
+        each = g.pick([], [width])
+        weights = g.codes(shape, -128, 127), g.scales(0.003, each, signed=False), g.zero_points(np.int8, each)
+        bias = g.codes([width], -9999, 9999, np.int32)
+        if "Integer" in kind:
+            sums = g.op(kind, source[0], weights[0], source[2], weights[2], **options)
+            return g.op("Mul", g.op("Cast", sums, to=TensorProto.FLOAT), source[1])
+        operands = {"QLinearConv": [*result, bias], "QGemm": [bias, *result]}.get(kind, result)
+        options |= {"domain": MICROSOFT, "alpha": g.pick(1.0, 0.5)} if kind == "QGemm" else {}
+        y = g.op(kind, *source, *weights, *operands, **options)
+    elif kind == "QLinearConcat":
+        y = g.op(kind, *result, *source, *g.as_codes(x, dtype), axis=g.axis(x), **options)
+    else:
+        if kind == "QLinearAveragePool":
+            options["kernel_shape"] = [g.number(1, size) for size in g.shape(x)[2:]]
+        other = g.as_codes(x, dtype) if kind in ("QLinearAdd", "QLinearMul") else ()
+        y = g.op(kind, *source, *other, *result, **options)
+    g.rounded.add(y := g.dequantize(y, *result, dtype))
+    return y
+
+
+# Reductions
+
+
+@layer
+def pool(g, x):
+    x, kind = (
+        image(g, x),
+        g.pick("MaxPool", "AveragePool", "MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool"),
+    )
+    if kind.startswith("Global"):
+        return g.op(kind, x)
+    kernel, options = window(g, g.shape(x)[2:], pool=True)
+    options |= {"kernel_shape": kernel, "ceil_mode": "auto_pad" not in options and g.flip()}
+    return g.op(kind, x, **options, **({"count_include_pad": g.flip()} if kind == "AveragePool" else {}))
+
+
+@layer
+def reduction(g, x):
+    kind = g.pick("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceL1", "ReduceSumSquare")
+    x, rank = g.quantised(x) if kind == "ReduceSumSquare" else x, len(g.shape(x))
+    axes = list({axis % rank: axis for axis in (g.axis(x) for _ in range(g.number(1, 2)))}.values())
+    return g.op(kind, x, axes, keepdims=len(axes) == rank - 1 or g.flip())
+
+
+@layer
+def position(g, x):
+    kind, axis = g.pick("ArgMax", "ArgMin", "TopK"), g.axis(x)
+    if kind == "TopK":
+        top, index = g.op(kind, x, [1], axis=axis, largest=g.flip(), results=2)
+        if g.flip():
+            return top
+    else:
+        index = g.op(kind, x, axis=axis, select_last_index=g.flip(), keepdims=len(g.shape(x)) == 2 or g.flip())
+    return g.op("Cast", index, to=TensorProto.FLOAT)
+
+
+# Pointwise functions
+
+ALGEBRAIC = ("Relu", "LeakyRelu", "PRelu", "Clip", "Abs", "Neg", "Sign", "Identity", "ThresholdedRelu")
+ROUNDED = ("Floor", "Ceil", "Round", "Cast", "HardSigmoid", "HardSwish")
+SMOOTH = "Asinh Atan Celu Cos Cosh Elu Erf Exp Gelu Mish Selu Sigmoid Sin Sinh Softplus Softsign Swish Tanh"
+DOMAINS = dict.fromkeys(SMOOTH.split(), (-4, 4))
+DOMAINS |= dict.fromkeys(["Acos", "Asin", "Atanh", "Tan"], (-0.875, 0.875))
+DOMAINS |= dict.fromkeys(["Acosh", "Log", "Pow", "Reciprocal", "Sqrt"], (1, 5))
+
+
+def within(g, x, low, high):
+    """x scaled to about this range, and clipped to it."""
+    x = g.op("Add", g.op("Mul", x, g.scales((high - low) / 2 / g.peak(x))), (low + high) / 2)
+    return g.op("Clip", x, float(low), float(high))
+
+
+@layer
+def rectifier(g, x):
+    kind, peak = g.pick("Relu", *ALGEBRAIC), g.peak(x)
+    if kind == "Clip":
+        return g.op(kind, x, g.pick(np.float32(0), g.numbers(peak), None), *g.pick([], [g.numbers(peak)]))
+    if kind == "PRelu":
+        return g.op(kind, x, g.numbers(1.5, g.channels(x)))
+    alpha = {"LeakyRelu": g.numbers(1.5), "ThresholdedRelu": g.numbers(peak)}.get(kind)
+    return g.op(kind, x, **({} if alpha is None else {"alpha": float(alpha)}))
+
+
+@layer
+def rounding(g, x):
+    kind, x = g.pick(*ROUNDED), g.op("Mul", g.quantised(x), g.scales(5 / g.peak(x)))
+    if kind == "Cast":
+        integers = g.op("Cast", x, to=g.pick(TensorProto.INT32, TensorProto.INT8, TensorProto.BOOL))
+        return g.op("Cast", integers, to=TensorProto.FLOAT)
+    options = {"alpha": g.pick(0.25, -0.3), "beta": 0.4} if kind == "HardSigmoid" and g.flip() else {}
+    y = g.op(kind, x, **options)
+    return g.quantised(y) if kind == "HardSwish" else y
+
+
+@layer
+def function(g, x):
+    for _ in range(g.number(1, 2)):
+        kind = g.pick(*DOMAINS)
+        options = {"alpha": g.pick(0.5, 1.3)} if kind in ("Celu", "Elu", "Selu", "Swish") and g.flip() else {}
+        options |= {"approximate": g.pick("none", "tanh")} if kind == "Gelu" else {}
+        g.opset = max(g.opset, 24 if kind == "Swish" else 0)
+        exponent = [g.pick(2.0, 3.0, 0.5, -1.0, -2.0)] if kind == "Pow" else []
+        x = g.op(kind, within(g, x, *DOMAINS[kind]), *exponent, **options)
+    g.irrational.add(x)
+    return x
+
+
+@layer
+def scaling(g, x):
+    kind, shape = g.pick("Add", "Mul", "Sub", "Div"), g.channels(x)
+    if kind == "Div":
+        return g.op(kind, x, g.scales(1, shape))
+    return g.op(kind, *[x, g.numbers(2 if kind == "Mul" else g.peak(x), shape)][:: g.pick(1, -1)])
+
+
+@layer
+def batch_norm(g, x):
+    channels, peak = g.shape(x)[1:2], min(max(g.peak(x), 1e-15), 1e15)
+    statistics = g.numbers(peak, channels), g.scales(peak**2, channels, signed=False)
+    epsilon = g.pick(1e-5, 0.0)
+    y = g.op("BatchNormalization", x, g.numbers(2, channels), g.numbers(1, channels), *statistics, epsilon=epsilon)
+    g.irrational.add(y)
+    return y
+
+
+# Joins
+
+
+def partner(g, x):
+    """A second tensor that broadcasts against x: an earlier one, a branch from x, a summary of it, or a new input."""
+    shape, form = g.shape(x), g.pick("earlier", "branch", "summary", "input")
+    earlier = [name for name in g.values if name in g.rounded and g.shape(name) == shape]
+    if form == "earlier" and earlier:
+        return g.pick(*earlier)
+    if form == "input":
+        y = g.source(shape)
+        return g.op("Mul", y, g.scales(g.peak(x) / g.peak(y))) if 1e-6 < g.peak(x) / g.peak(y) < 1e6 else y
+    if form == "summary":
+        return g.quantised(g.op(g.pick("ReduceMean", "ReduceMax"), x, [g.axis(x)]))
+    if len(shape) == 2:
+        return g.quantised(g.op("MatMul", x, g.weights([shape[-1]] * 2, 1)))
+    kernel = [g.number(1, 3) for _ in shape[2:]]
+    return g.quantised(g.op("Conv", x, g.weights([shape[1], shape[1], *kernel], 0), auto_pad="SAME_UPPER"))
+
+
+@layer
+def join(g, x):
+    kind, x = g.pick("Add", "Add", "Sub", "Mul", "Max", "Min", "Sum", "Mean"), g.quantised(x) if g.flip() else x
+    others = [partner(g, x) for _ in range(g.number(1, 2) if kind in ("Max", "Min", "Sum", "Mean") else 1)]
+    return g.op(kind, *[x, *others][:: g.pick(1, -1)])
+
+
+LAYERS.append(join)
+
+
+@layer
+def choice(g, x):
+    def test():
+        kind = g.pick("Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Equal")
+        return g.op(kind, x, partner(g, x) if g.flip() else g.numbers(g.peak(x), g.channels(x)))
+
+    condition, kind = test(), g.pick(None, None, "Not", "And", "Or", "Xor", "IsNaN")
+    if kind == "IsNaN":
+        condition = g.op("Or", condition, g.op(kind, x))
+    elif kind:
+        condition = g.op(kind, condition, *([] if kind == "Not" else [test()]))
+    if g.rarely():
+        return g.op("Cast", condition, to=TensorProto.FLOAT)
+    return g.op("Where", condition, x, partner(g, x) if g.flip() else g.numbers(g.peak(x)))
+
+
+@layer
+def concat(g, x):
+    axis, parts = g.axis(x), [x]
+    for _ in range(g.number(1, 2)):
+        shape, form = g.shape(x), g.pick("slice", "input", "constant")
+        shape[axis] = g.number(1, shape[axis])
+        if form == "slice":
+            parts.append(g.quantised(g.op("Slice", x, [0], [shape[axis]], [axis])))
+        else:
+            parts.append(g.source(shape) if form == "input" else g.weights(shape, 0))
+    return g.op("Concat", *parts[:: g.pick(1, -1)], axis=axis)
+
+
+@layer
+def recurrence(g, x):
+    """A Scan over the second axis, whose state is quantised at every step."""
+    x, width = g.op("Transpose", g.reshaped(g.quantised(x), 3), perm=[1, 0, 2]), g.number(1, 3)
+    x = g.op("MatMul", g.op("Mul", x, g.scales(1 / g.peak(x))), g.weights([g.shape(x)[-1], width], 1))
+    weights, outside = g.weights([width, width], 1), len(g.nodes)
+    state, item = f"state{outside}", f"item{outside}"
+    g.values[state], g.values[item] = g.values[x][0], g.values[x][0]
+    y = g.qdq(g.op("Add", g.op("MatMul", state, weights), item), g.scales(g.peak(x) / 60, signed=False))
+    y = g.qdq(g.op(g.pick("Tanh", "Relu", "Sigmoid"), within(g, y, -4, 4)), 2.0**-6, g.pick(0, -5))
+    ends = [state, item], [y, g.op("Identity", y)]
+    ends = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, width]) for name in end] for end in ends)
+    body, g.nodes = helper.make_graph(g.nodes[outside:], "step", *ends), g.nodes[:outside]
+    first = np.full((1, width), g.pick(0, 0.5), np.float32)
+    last, every = g.op("Scan", first, x, body=body, num_scan_inputs=1, results=2)
+    return last if g.flip() else g.op("Transpose", every, perm=[1, 0, 2])
+
+
+# Movement
+
+
+@layer
+def rearrangement(g, x):
+    shape, axis = g.shape(x), g.axis(x)
+    match g.pick("Transpose", "Reshape", "Flatten", "Unsqueeze", "Squeeze", "Slice", "Split", "Tile", "Expand"):
+        case "Transpose" if len(shape) > 2:
+            return g.moved("Transpose", x, perm=[0, *(g.random.permutation(len(shape) - 1) + 1).tolist()])
+        case "Flatten":
+            return g.moved("Flatten", x)
+        case "Unsqueeze" if len(shape) < 4:
+            return g.moved("Unsqueeze", x, [axis % len(shape)])
+        case "Squeeze" if shape[axis] == 1 and len(shape) > 2:
+            return g.moved("Squeeze", x, [axis])
+        case "Slice":
+            start, step = g.number(0, shape[axis] - 1), g.pick(1, 2, 3, -1, -2)
+            end = g.number(start + 1, shape[axis] + 1) if step > 0 else g.number(-1, start - 1) - shape[axis]
+            return g.moved("Slice", x, [start - shape[axis] * g.rarely()], [end], [axis], [step])
+        case "Split" if shape[axis] > 1:
+            cut = g.number(1, shape[axis] - 1)
+            first, second = g.op("Split", x, [cut, shape[axis] - cut], axis=axis, results=2)
+            return g.op("Concat", second, g.quantised(first), axis=axis) if g.flip() else second
+        case "Tile":
+            return g.moved("Tile", x, [1, *(g.number(1, 2) for _ in shape[1:])])
+        case "Expand":
+            return g.moved("Expand", x, [1, *(g.number(1, 3) if size == 1 else 1 for size in shape[1:])])
+    return g.reshaped(x, g.number(2, 4))
+
+
+@layer
+def pad(g, x):
+    mode, shape = g.pick("constant", "constant", "edge", "reflect", "wrap"), g.shape(x)
+    least = [-((size - 1) // 2) if mode == "constant" and g.rarely() else 0 for size in shape]
+    most = [0, *(2 if mode in ("constant", "edge") else min(size - 1, 2) for size in shape[1:])]
+    pads = [g.number(low, high) for low, high in zip(least * 2, most * 2, strict=True)]
+    return g.op("Pad", x, pads, *([g.numbers(g.peak(x))] if mode == "constant" and g.flip() else []), mode=mode)
+
+
+@layer
+def resample(g, x):
+    x = image(g, x)
+    _, channels, *sizes = g.shape(x)
+    if len(sizes) == 2 and channels % 4 == 0 and g.flip():
+        return g.moved("DepthToSpace", x, blocksize=2, mode=g.pick("DCR", "CRD"))
+    if len(sizes) == 2 and sizes[0] % 2 == sizes[1] % 2 == 0 and g.flip():
+        return g.moved("SpaceToDepth", x, blocksize=2)
+    options = {
+        "coordinate_transformation_mode": g.pick("asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners"),
+        "nearest_mode": g.pick("floor", "ceil", "round_prefer_floor", "round_prefer_ceil"),
+    }
+    if g.flip():
+        return g.moved("Resize", x, None, [1.0, 1.0, *(g.pick(1.0, 2.0, 3.0) for _ in sizes)], **options)
+    return g.moved("Resize", x, None, None, [1, channels, *(g.number(1, size + 3) for size in sizes)], **options)
+
+
+@layer
+def gather(g, x):
+    shape, axis, count = g.shape(x), g.axis(x), g.number(1, 4)
+    match g.pick("constant", "elements", "coordinates", "data", "embedding", "embedding by coordinates"):
+        case "constant":
+            return g.moved("Gather", x, g.random.integers(-shape[axis], shape[axis], count), axis=axis)
+        case "elements":
+            size, shape[axis] = shape[axis], count
+            return g.moved("GatherElements", x, g.random.integers(0, size, shape), axis=axis)
+        case "coordinates":
+            return g.moved("GatherND", x, g.random.integers(-shape[1], shape[1], (1, count, 1)), batch_dims=1)
+        case "data":
+            return g.moved("GatherND", g.quantised(x), g.indices([1, count, 1], shape[1]), batch_dims=1)
+        case "embedding":
+            rows = g.pick(*SIZES)
+            y = g.op("Gather", g.weights([rows, math.prod(shape)], g.number(0, 1)), g.indices([1, 1], rows))
+        case _:
+            y = g.op("GatherND", g.weights([3, 2, math.prod(shape)], 2), g.indices([1, 1, 2], [3, 2]))
+    return g.op("Add", g.op("Reshape", y, shape), g.quantised(x))
+
+
+def approximation(g, x):
+    """A last layer whose result is within a declared bound."""
+    kind, x = g.pick("Softmax", "LogSoftmax", "LayerNormalization", "RMSNormalization"), within(g, x, -8, 8)
+    x, axis = g.qdq(x, g.pick(0.0625, 0.07), g.pick(0, -3)), g.axis(x)
+    if "Softmax" in kind:
+        return g.op(kind, x, axis=axis)
+    g.opset, sizes = 24, g.shape(x)[axis:]
+    return g.op(kind, x, g.numbers(2, sizes), *([g.numbers(1, sizes)] if kind[0] == "L" else []), axis=axis)
