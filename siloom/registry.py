@@ -26,6 +26,7 @@ PASSES: dict[str, str] = {
     "convert-paddle-to-onnx": "siloom.transforms.paddle:ConvertPaddleToOnnx",
     # onnx
     "onnx-absorb-pad": "siloom.transforms.onnx.padding:AbsorbPadding",
+    "onnx-calibrate": "siloom.transforms.calibration:OnnxCalibrate",
     "onnx-canonicalize": "siloom.transforms.onnx.canonicalize:Canonicalize",
     "onnx-check-core": "siloom.transforms.onnx.canonicalize:CheckCore",
     "onnx-cse": "siloom.transforms.onnx.simplify:EliminateCommonSubexpressions",
@@ -60,7 +61,17 @@ PASSES: dict[str, str] = {
     "qint-implement-steps": "siloom.transforms.qint:ImplementSteps",
     "qint-narrow": "siloom.transforms.qint:Narrow",
     "qint-check": "siloom.transforms.qint:CheckQint",
+    "qint-unroll-scans": "siloom.transforms.qint.unroll:UnrollScans",
     # flow
+    "convert-qint-to-flow": "siloom.lowering.qint_to_flow:ConvertQintToFlow",
+    "flow-fuse-maps": "siloom.transforms.flow.fuse:FuseMaps",
+    "flow-fold": "siloom.transforms.flow.folding:Fold",
+    "flow-generate-kernels": "siloom.transforms.flow.generate:GenerateKernels",
+    "flow-fuse-kernels": "siloom.transforms.flow.fuse:FuseKernels",
+    "flow-insert-forks": "siloom.transforms.flow.handshakes:InsertForks",
+    "flow-cut-ready-chains": "siloom.transforms.flow.handshakes:CutReadyChains",
+    "flow-size-fifos": "siloom.transforms.flow.schedule:SizeFifos",
+    "flow-check": "siloom.transforms.flow.legality:CheckFlow",
     "flow-adapt-ports": "siloom.transforms.flow.bus:AdaptPorts",
     # dp
     "convert-qint-to-dp": "siloom.lowering.qint_to_dp:ConvertQintToDp",

@@ -22,11 +22,18 @@ from xdsl.traits import IsolatedFromAbove, Pure
 from siloom.dialects.flow.base import FlowOp
 from siloom.dialects.flow.types import Stream, stream_of
 from siloom.dialects.interpreter import Array, Executable
-from siloom.dialects.qint import IntsAttr, YieldOp, range_of, shape_of
+from siloom.dialects.qint import IntsAttr, QintOp, YieldOp, range_of, shape_of
 from siloom.dialects.qint.arrays import holding, span
-from siloom.dialects.qint.base import checked
 from siloom.dialects.qint.types import is_integer_tensor
 from siloom.dialects.syntax import PlainOp
+
+
+def _held(values: Array, result: SSAValue) -> Array:
+    """Spare lanes can leave their range, which is harmless. They are clipped, so a false claim shows as a wrong value."""
+    declared, found = range_of(result), span(values)
+    if not declared.covers(found):
+        values = np.clip(holding(values, found.hull(declared).magnitude), *declared)
+    return holding(values, declared.magnitude)
 
 
 @irdl_op_definition
@@ -69,7 +76,7 @@ class RatedOp(PlainOp):
 class AccumulateOp(RatedOp):
     """The "sum" or "max" of `every` terms. Consecutive steps go to `ways` accumulators in turn.
 
-    So totals exist only in the last `ways` of each `every * ways` steps, and only those steps give the kernel's results.
+    So totals exist only in the last `ways` of each `every * ways` steps, and only those give the kernel's results.
     The result's range is that of the totals: a partial sum may wrap.
     """
 
@@ -83,7 +90,7 @@ class AccumulateOp(RatedOp):
         every, rest = self.every.value.data, terms.shape[1:]
         groups = holding(terms, range_of(self.input).magnitude * every).reshape(-1, every, self.ways.value.data, *rest)
         totals = groups.sum(axis=1) if self.kind.data == "sum" else groups.max(axis=1)
-        return checked(totals.reshape(-1, *rest), self.result, self)
+        return _held(totals.reshape(-1, *rest), self.result)
 
     def verify_(self) -> None:
         self.require(is_integer_tensor(self.input) and is_integer_tensor(self.result), "it works on !qint.int tensors")
@@ -140,6 +147,8 @@ class RegionOp(FlowOp):
                 values[op.result] = op.words(results if op.per_result else steps)
             elif isinstance(op, AccumulateOp):
                 values[op.result] = op.totals(np.broadcast_to(values[op.input], (steps, *shape_of(op.input))))
+            elif isinstance(op, QintOp) and op.operands:
+                values[op.result] = _held(op.compute(*(values[x] for x in op.operands)), op.result)
             elif isinstance(op, Executable):
                 values.update(zip(op.results, op.evaluate(*(values[x] for x in op.operands)), strict=True))
         beats = (np.broadcast_to(values[y], (results, *shape_of(y))) for y in self.yielded)

@@ -114,7 +114,9 @@ class Access:
             return None
         table = addresses(self.axes[axis])[indices]
         origin = (self.origin[0] + int(table[0]), *self.origin[1:])
-        return replace(self, axes=(*self.axes[:axis], _loops_of(table - table[0]), *self.axes[axis + 1 :]), origin=origin)
+        return replace(
+            self, axes=(*self.axes[:axis], _loops_of(table - table[0]), *self.axes[axis + 1 :]), origin=origin
+        )
 
     def viewed(self, view: qint.ViewOp) -> Access | None:
         """None if the view cuts into an axis that is not one plain loop, or pads with a second fill."""

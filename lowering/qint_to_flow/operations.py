@@ -128,7 +128,9 @@ class Translation:
         shape = tuple(1 if reduced else loop.extent for loop, reduced in zip(x.loops, is_reduced, strict=True))
         order = Order(shape, tuple(chain(*parts)))
         kind = flow.stream_type(order.travelling, qint.range_of(op.result))
-        layer = flow.ReduceOp.create(operands=[source], result_types=[kind], attributes={"kind": op.kind, "sizes": sizes})
+        layer = flow.ReduceOp.create(
+            operands=[source], result_types=[kind], attributes={"kind": op.kind, "sizes": sizes}
+        )
         return Access.of(self.streams.add(layer), order, qint.shape_of(op.result))
 
     def _concat(self, op: qint.ConcatOp) -> Access:
@@ -137,14 +139,20 @@ class Translation:
         constants = [qint.constant_value(value) for value in op.inputs]
         if all(values is not None for values in constants):
             constants[0] = None
-        joined = self._interleaved([self.access(x) for x, c in zip(op.inputs, constants, strict=True) if c is None], axis)
+        joined = self._interleaved(
+            [self.access(x) for x, c in zip(op.inputs, constants, strict=True) if c is None], axis
+        )
         if all(values is None for values in constants):
             return joined
         sizes = [qint.shape_of(value)[axis] for value in op.inputs]
         is_constant = np.repeat([values is not None for values in constants], sizes)
         blank = span(next(values for values in constants if values is not None)).lo
-        parts = [np.full(qint.shape_of(x), blank) if c is None else c for x, c in zip(op.inputs, constants, strict=True)]
-        spread = self.streams.settled(joined, joined.axis_order()).gathered(axis, np.maximum(np.cumsum(~is_constant) - 1, 0))
+        parts = [
+            np.full(qint.shape_of(x), blank) if c is None else c for x, c in zip(op.inputs, constants, strict=True)
+        ]
+        spread = self.streams.settled(joined, joined.axis_order()).gathered(
+            axis, np.maximum(np.cumsum(~is_constant) - 1, 0)
+        )
         assert spread
         mask = is_constant.reshape(-1, *(1,) * (len(shape) - axis - 1))
         return self.streams.merged(spread, mask, np.concatenate(parts, axis))
@@ -184,7 +192,9 @@ class Translation:
         shapes = [qint.shape_of(result) for result in op.results]
         scan = flow.ScanOp.create(
             operands=operands,
-            result_types=[flow.stream_type(shape, flow.stream_of(y).range) for shape, y in zip(shapes, yielded, strict=True)],
+            result_types=[
+                flow.stream_type(shape, flow.stream_of(y).range) for shape, y in zip(shapes, yielded, strict=True)
+            ],
             attributes={"states": integer(count), "steps": integer(op.steps)},
             regions=[Region(block)],
         )

@@ -34,13 +34,16 @@ TENSOR_ELEMENTS = Limit(2**31, "elements", _SMALLER)
 RANK = Limit(32, "axes", _SMALLER)
 """Any tensor."""
 EXPANDED_BYTES = Limit(2**28, "bytes once expanded", "Use ConstantOfShape or Expand for a large repeated value.")
-"""A sparse constant, or one value that stands for a whole tensor in IR text."""
+"""In all: sparse constants, those of functions at each call, and those that IR text gives as one repeated value."""
 NODES = Limit(250_000, "nodes", _SPLIT)
-"""A model, with its subgraphs, once its functions are inlined."""
+"""A model, with its subgraphs, once its functions are inlined. Initializers count as nodes."""
+PORTS = Limit(10_000, "inputs or outputs", _SPLIT)
+"""A graph, or the outputs of one node."""
 NESTING = Limit(24, "levels of nesting", "Flatten the subgraphs or functions when you export the model.")
 """Subgraphs and function calls within each other."""
 TEXT_NESTING = Limit(100, "levels of brackets", "Flatten the regions or attributes.")
 """IR text."""
+DEVICE_BYTES = Limit(2**16, "bytes", "Give --device a TOML file as described in docs/devices.md.")
 PARALLEL_WORK = Limit(2**18, "operations in each cycle", "Raise --cycles.")
 """Generated hardware: the work that is done side by side."""
 UNROLLED_OPS = Limit(20_000, "operations once unrolled", "Raise --cycles, so that it can stay a loop.")

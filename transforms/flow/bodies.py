@@ -48,7 +48,9 @@ def narrowed(builder: qint.Builder, value: SSAValue, limits: qint.Range) -> SSAV
     return builder.claim(builder.make(qint.ReshapeOp, [value], shape=qint.shape_of(value)), *limits)
 
 
-def accumulate(builder: qint.Builder, kind: str, terms: SSAValue, every: int, ways: int, limits: qint.Range) -> SSAValue:
+def accumulate(
+    builder: qint.Builder, kind: str, terms: SSAValue, every: int, ways: int, limits: qint.Range
+) -> SSAValue:
     """The totals of `terms`, which lie within `limits`."""
     if every == 1:
         return builder.claim(terms, *limits)

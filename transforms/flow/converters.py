@@ -8,7 +8,6 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from math import gcd, lcm
 
-import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.flow import Nest, Packing, Reading, ReorderOp, Stream, stream_of
@@ -27,16 +26,40 @@ def route(start: Packing, end: Packing, size: int, budget: int) -> tuple[Packing
     """The packings that the narrowest chain of repacks goes through, if none may take more than `budget` beats."""
     budget = max(budget, start.beats(size), end.beats(size))
     rows, lanes = (Packing.of(start.row), Packing.of(end.row)), gcd(start.lanes, end.lanes)
-    ways: list[Sequence[Packing]] = [(), rows[:1], rows[1:], rows, (rows[0], Packing.of(lcm(start.row, end.row)), rows[1])]
+    ways: list[Sequence[Packing]] = [
+        (),
+        rows[:1],
+        rows[1:],
+        rows,
+        (rows[0], Packing.of(lcm(start.row, end.row)), rows[1]),
+    ]
     ways += [[Packing.of(gcd(lanes, start.row, end.row))], [Packing.of(lanes, start.row)]]
-    ways += [[rows[0], Packing.of(gcd(start.row, end.lanes, end.row))], [Packing.of(gcd(start.lanes, start.row, end.row)), rows[1]]]
+    ways += [
+        [rows[0], Packing.of(gcd(start.row, end.lanes, end.row))],
+        [Packing.of(gcd(start.lanes, start.row, end.row)), rows[1]],
+    ]
 
     def valid(path: Sequence[Packing]) -> bool:
         linked = all(shared_row(max(pair), min(pair)) for pair in pairwise(path))
         return linked and all(packing.beats(size) <= budget for packing in path)
 
     paths = ([start, *(b for a, b in pairwise([start, *way, end]) if a != b)] for way in ways)
-    return tuple(min(filter(valid, paths), key=lambda path: sum(max(pair).lanes + 1 for pair in pairwise(path))))
+    return tuple(min(filter(valid, paths), key=route_width))
+
+
+def route_width(path: Sequence[Packing]) -> int:
+    """About how many elements a chain of repacks holds."""
+    return sum(max(pair).lanes + 1 for pair in pairwise(path))
+
+
+def port_packings(stream: Stream, budget: int) -> list[Packing]:
+    """The packings nearest to a stream's own that a port can have: only a sample's last beat may have spare lanes."""
+    lanes, row = stream.packing.lanes, stream.packing.row
+    if row in (lanes, stream.size):
+        return [stream.packing]
+    even = next(count for count in divisors(row) if count >= lanes)
+    options = [Packing.of(gcd(lanes, row)), Packing.of(even), Packing.of(row)]
+    return [packing for packing in options if packing.beats(stream.size) <= max(budget, stream.beats)]
 
 
 def repack_area(a: Packing, b: Packing, bits: int, device: Device) -> Resources:
@@ -57,7 +80,11 @@ def reorder_area(reading: Reading, bits: int, depth: int, device: Device) -> Res
     buffers = cost.memory(1 << (depth - 1).bit_length(), reading.lanes * bits, device, writable=True) * ports
     counters = sum(loop.extent.bit_length() for loop in nest.loops) + 3 * reading.words.bit_length()
     control = Resources(lut=2 * counters + ports * depth.bit_length() + 8 * len(nest.limits), ff=counters)
-    return buffers + control + Resources(lut=lanes * bits / 2 if nest.limits else 0, ff=0 if buffers.bram else lanes * bits)
+    return (
+        buffers
+        + control
+        + Resources(lut=lanes * bits / 2 if nest.limits else 0, ff=0 if buffers.bram else lanes * bits)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +101,9 @@ class Intake:
         moves = [(loop.extent, loop.stride, any(loop.guards)) for loop in merged(self.nest.loops)]
         if moves != ([(stream.beats, stream.lanes, False)] if stream.beats > 1 else []):
             return False
-        return bool(replace(self.nest, loops=()).places().max() < stream.lanes and (self.nest.limits or origins.min() >= 0))
+        return bool(
+            replace(self.nest, loops=()).places().max() < stream.lanes and (self.nest.limits or origins.min() >= 0)
+        )
 
     @property
     def is_direct(self) -> bool:

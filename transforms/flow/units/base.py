@@ -41,6 +41,11 @@ class Unit:
         self.op, self.operands = op, operands
         self.result = flow.stream_of(op.results[0])
 
+    @property
+    def work(self) -> int:
+        """How many steps a sample takes if nothing is unrolled."""
+        return max(self.result.size, *(flow.stream_of(operand.source).size for operand in self.operands))
+
     def foldings(self, budget: int, preferred: Iterable[flow.Packing]) -> Iterable[Folding]:
         """The foldings worth pricing, for `budget` steps. The neighbours' packings would save a repack.
 
@@ -62,6 +67,11 @@ class Unit:
     def area(self, plan: Plan, device: Device, use_dsp: bool) -> Resources:
         """Without the converters that feed it."""
         raise NotImplementedError
+
+    def operand_stream(self, plan: Plan, index: int, nest: flow.Nest) -> flow.Stream:
+        """What a reorder that reads an operand by `nest` gives."""
+        lanes, limits = len(nest.origins), flow.stream_of(self.op.operands[index]).range
+        return flow.stream_type([nest.steps, lanes], limits, flow.Packing.of(lanes)).data
 
     def build(self, plan: Plan, inputs: Sequence[SSAValue]) -> Operation | None:
         """The folded operation, given streams that follow the plan's tiles. None if the first of those is the result."""

@@ -41,6 +41,9 @@ class ReorderUnit(Unit):
     def area(self, plan: Plan, device: Device, use_dsp: bool) -> Resources:
         return Resources()
 
+    def operand_stream(self, plan: Plan, index: int, nest: flow.Nest) -> flow.Stream:
+        return self.result.packed(plan.packing)
+
     def build(self, plan: Plan, inputs: Sequence[SSAValue]) -> Operation | None:
         return None
 
@@ -111,6 +114,13 @@ class ConcatUnit(Unit):
     def build(self, plan: Plan, inputs: Sequence[SSAValue]) -> Operation:
         result, rounds = self.result.packed(plan.packing), plan.packing.lanes // sum(self.chunks)
         if rounds:
-            return kernel(inputs, [result], self.op.node_name, lambda b, xs: [b.concat([b.reshape(x, (rounds, -1)) for x in xs], 1)])
+            return kernel(
+                inputs,
+                [result],
+                self.op.node_name,
+                lambda b, xs: [b.concat([b.reshape(x, (rounds, -1)) for x in xs], 1)],
+            )
         chunks = integers(chunk // result.lanes for chunk in self.chunks)
-        return flow.ConcatOp.create(operands=inputs, result_types=[flow.StreamType(result)], attributes={"chunks": chunks})
+        return flow.ConcatOp.create(
+            operands=inputs, result_types=[flow.StreamType(result)], attributes={"chunks": chunks}
+        )

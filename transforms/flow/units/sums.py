@@ -60,6 +60,10 @@ class SumUnit(Unit):
     terms: Loops
     pads_terms = False
 
+    @property
+    def work(self) -> int:
+        return max(super().work, self.result.size * prod(_extents(self.terms)))
+
     @cached_property
     def _packings(self) -> list[flow.Packing]:
         return sorted(set(packings(_extents([*chain(*self.outer)]))))
@@ -113,7 +117,9 @@ class DotUnit(SumUnit):
         self.weights = None if op.weights is None else op.weights.array
         self.bits = flow.stream_of(op.input).bits, op.weight_range.bits
 
-    def _pair(self, op: flow.DotOp) -> tuple[list[Operand], tuple[flow.Loop, ...], tuple[flow.Loop, ...], list[flow.Loop]]:
+    def _pair(
+        self, op: flow.DotOp
+    ) -> tuple[list[Operand], tuple[flow.Loop, ...], tuple[flow.Loop, ...], list[flow.Loop]]:
         """Cuts the loops of two streams alike. If that cannot be, their reorders are left to stand alone."""
         r, g, k, n = listed(op.sizes)
         for read in (Operand.through, Operand.plain):
@@ -223,7 +229,9 @@ class ReduceUnit(SumUnit):
     def area(self, plan: Plan, device: Device, use_dsp: bool) -> Resources:
         _, channels, terms = self._groups(plan)
         lanes, ways = plan.packing.lanes, self._ways(channels, terms)
-        trees = cost.adder(self.bits + 1, device) * (lanes * (lanes_of(terms) - 1) * (1.5 if self.combine == "max" else 1))
+        trees = cost.adder(self.bits + 1, device) * (
+            lanes * (lanes_of(terms) - 1) * (1.5 if self.combine == "max" else 1)
+        )
         waiting = cost.memory(ways, lanes * self.result.bits, device, writable=True) if ways > 1 else Resources()
         return trees + waiting + self._totals_area(lanes, steps_of(terms), device)
 
@@ -234,7 +242,16 @@ class ReduceUnit(SumUnit):
         def body(builder: qint.Builder, arguments: Sequence[SSAValue]) -> Sequence[SSAValue]:
             x = builder.reshape(arguments[0], (r, k, g) if self.interleaves else (r * g, k, 1))
             ways = self._ways(channels, terms)
-            return [accumulate(builder, self.combine, builder.reduce(self.combine, x, [1]), steps_of(terms), ways, self.result.range)]
+            return [
+                accumulate(
+                    builder,
+                    self.combine,
+                    builder.reduce(self.combine, x, [1]),
+                    steps_of(terms),
+                    ways,
+                    self.result.range,
+                )
+            ]
 
         return kernel(inputs, [self.result.packed(plan.packing)], self.op.node_name, body)
 

@@ -1,0 +1,76 @@
+"""How ONNX tensors lie on a design's ports and inner streams."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import prod
+
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, DictionaryAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import SSAValue
+
+from siloom.dialects import flow, qint
+from siloom.dialects.flow.nest import merged
+from siloom.dialects.syntax import listed
+from siloom.lowering.flow_to_hw import stream_paths
+from siloom.transforms.flow.bus import port_format
+
+
+@dataclass(frozen=True)
+class Carrier:
+    """A stream of a tensor's codes. `port` is its name, or its path in the top module. Each `row` starts a new beat."""
+
+    codes: qint.Codes
+    port: str
+    axes: tuple[int, ...]
+    lanes: int
+    row: int
+    bits: int
+    min: int
+    max: int
+
+
+def ports(function: FuncOp) -> tuple[list[Carrier], list[Carrier]]:
+    """The inputs and the outputs."""
+    returned, (taken, given) = function.get_return_op(), qint.port_codes(function)
+    assert returned
+
+    def side(
+        prefix: str, values: Sequence[SSAValue], codes: list[qint.Codes | None], marks: ArrayAttr[DictionaryAttr] | None
+    ) -> Iterator[Carrier]:
+        for index, (value, known, entry) in enumerate(zip(values, codes, marks or (), strict=True)):
+            stream, axes, name = flow.stream_of(value), entry.data[flow.PORT_AXES], f"{prefix}_axis_{index}"
+            assert isinstance(axes, DenseArrayBase) and known
+            form = port_format(function, stream)
+            yield Carrier(known, name, listed(axes), form.lanes, stream.size, form.bits, *stream.range)
+
+    inputs = side("s", function.args, taken, function.arg_attrs)
+    return list(inputs), list(side("m", returned.operands, given, function.res_attrs))
+
+
+def inner_streams(function: FuncOp) -> list[Carrier]:
+    """The first stream that carries each tensor in an order of its whole axes."""
+    found: dict[str, Carrier] = {}
+    for value, path in stream_paths(function).items():
+        stream = flow.stream_of(value)
+        row = stream.size if stream.packing.dense else stream.packing.row
+        for label in flow.labels(value):
+            if (axes := _axes(label)) is not None:
+                carrier = Carrier(label.codes, path, axes, stream.lanes, row, stream.bits, *stream.range)
+                found.setdefault(label.codes.tensor, carrier)
+    return list(found.values())
+
+
+def _walk(shape: Sequence[int], axes: Sequence[int]) -> tuple[flow.Loop, ...]:
+    return merged(flow.Loop(shape[axis], prod(shape[axis + 1 :])) for axis in axes)
+
+
+def _axes(label: flow.Label) -> tuple[int, ...] | None:
+    """The label's order in terms of the tensor's own axes, unless it splits one."""
+    shape, loops = label.codes.shape, _walk(label.shape, label.axes)
+
+    def place(axis: int) -> int:
+        stride = prod(shape[axis + 1 :])
+        return next((i for i, loop in enumerate(loops) if loop.stride <= stride < loop.stride * loop.extent), -1)
+
+    axes = tuple(sorted(range(len(shape)), key=place))
+    return axes if _walk(shape, axes) == loops else None

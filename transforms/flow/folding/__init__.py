@@ -1,0 +1,71 @@
+"""Choosing how far each layer is unrolled."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp
+from xdsl.passes import ModulePass
+
+from siloom.dialects import flow
+from siloom.dialects.interpreter import only_function
+from siloom.dialects.syntax import integer, integers
+from siloom.support.device import DEFAULT_DEVICE, load_device
+from siloom.support.errors import CompileError
+from siloom.transforms.flow.folding.choices import Aim, Search
+from siloom.transforms.flow.folding.rates import budget_of, check_rate, comfortable_rate, fastest_rate, turns_of
+from siloom.transforms.flow.structure import CYCLES, INTAKES, layers_of, set_layers
+from siloom.transforms.flow.units import Unit, units_of
+
+
+@dataclass(frozen=True)
+class Fold(ModulePass):
+    """Give every layer the cheapest `folding` that takes at most `cycles`, its buffers and repacks included.
+
+    Without `cycles`, take the fastest rate that fits the device comfortably. `haste` trades area for latency: it is how
+    many LUTs one cycle less in one layer is worth. `loop_haste` is added to that inside scans.
+    """
+
+    name = "flow-fold"
+
+    cycles: int | None = None
+    device: str = DEFAULT_DEVICE
+    use_dsp: bool = True
+    haste: float | int = 0
+    loop_haste: float | int = 0
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        function, device = only_function(op), load_device(self.device)
+        block = function.body.block
+        cycles = comfortable_rate(block, device, self.use_dsp) if self.cycles is None else self.cycles
+        if cycles < 1:
+            raise CompileError("flow-fold needs at least one cycle")
+        units = units_of(block)
+        check_rate(units, cycles)
+        fastest = fastest_rate(units)
+        aims = {
+            unit: Aim(budget_of(unit, cycles), device, self.use_dsp, self._haste(unit), budget_of(unit, fastest))
+            for unit in units
+        }
+        for unit, choice in Search(aims).run().items():
+            packings = (intake.stream.packing for intake in choice.intakes)
+            unit.op.attributes["folding"] = integers(choice.option.plan.folding)
+            unit.op.attributes[INTAKES] = ArrayAttr(integers([each.lanes, each.row]) for each in packings)
+        function.attributes[CYCLES] = integer(1 if self.haste else cycles)
+        for scan in (each for each in block.ops if isinstance(each, flow.ScanOp)):
+            hurried = self.haste or self.loop_haste
+            scan.attributes[CYCLES] = integer(1 if hurried else max(cycles // scan.steps.value.data, 1))
+        _number_layers(units)
+
+    def _haste(self, unit: Unit) -> float:
+        turns = turns_of(unit)
+        return self.haste * turns + self.loop_haste * (turns > 1)
+
+
+def _number_layers(units: list[Unit]) -> None:
+    """A layer is a unit that combines elements, with the maps and reorders that follow it."""
+    count = 0
+    for unit in units:
+        before = layers_of(unit.operands[0].source.owner)
+        follows = before and unit.kind in ("map", "reorder") and len(unit.operands) == 1
+        set_layers(unit.op, before if follows else [count])
+        count += not follows

@@ -1,0 +1,79 @@
+"""Which rates a design can have, and which one suits a device."""
+
+from bisect import bisect_left
+from collections.abc import Mapping
+from dataclasses import astuple
+
+from xdsl.ir import Block
+
+from siloom.dialects import flow
+from siloom.dialects.flow.types import ceil_div
+from siloom.support.device import Device
+from siloom.support.errors import CompileError
+from siloom.support.limits import PARALLEL_WORK
+from siloom.support.resources import Resources
+from siloom.transforms.flow.folding.choices import Aim, Options
+from siloom.transforms.flow.units import Unit, units_of
+
+_COMFORTABLE_SHARE = 0.6
+"""Of a device, for the arithmetic and weights alone. Buffers, FIFOs and the user's own logic take some of the rest."""
+_COMFORTABLE_WORK = PARALLEL_WORK.most // 8
+"""However large the device, a design that nobody asked for should not take minutes to build."""
+
+
+def turns_of(unit: Unit) -> int:
+    """How often a unit runs in a sample."""
+    parent = unit.op.parent_op()
+    return parent.steps.value.data if isinstance(parent, flow.ScanOp) else 1
+
+
+def budget_of(unit: Unit, cycles: int) -> int:
+    return max(cycles // turns_of(unit), 1)
+
+
+def _parallel_work(units: list[Unit], cycles: int) -> Mapping[Unit, int]:
+    return {unit: ceil_div(unit.work, budget_of(unit, cycles)) for unit in units}
+
+
+def _slowest(units: list[Unit]) -> int:
+    return max((unit.work * turns_of(unit) for unit in units), default=1)
+
+
+def fastest_rate(units: list[Unit], most: int = PARALLEL_WORK.most) -> int:
+    """The fewest cycles at which no more than `most` operations are done at once."""
+    rates = range(1, _slowest(units))
+    return 1 + bisect_left(rates, True, key=lambda cycles: sum(_parallel_work(units, cycles).values()) <= most)
+
+
+def check_rate(units: list[Unit], cycles: int) -> None:
+    work = _parallel_work(units, cycles)
+    if (total := sum(work.values())) > PARALLEL_WORK.most:
+        largest = max(work, key=work.__getitem__)
+        raise CompileError(
+            f"at {cycles:,} cycle{'s' * (cycles > 1)} this layer needs {work[largest]:,} {PARALLEL_WORK.unit}, "
+            f"and the design {total:,}; the limit is {PARALLEL_WORK.most:,}",
+            node=largest.op.node_name,
+            remedy=f"The best rate is --cycles {fastest_rate(units)}.",
+        )
+
+
+def comfortable_rate(block: Block, device: Device, use_dsp: bool) -> int:
+    """About the fewest cycles at which the design fits the device with room to spare.
+
+    What even the slowest design has too much of, such as weights, may grow only a little.
+    """
+    units = units_of(block)
+
+    def area(cycles: int) -> Resources:
+        aims = (Options(unit, Aim(budget_of(unit, cycles), device, use_dsp)) for unit in units)
+        return sum((option.area for each in aims for option in each.cheapest(count=1)), Resources())
+
+    fast, slow = fastest_rate(units, _COMFORTABLE_WORK), _slowest(units)
+    least, share = astuple(area(slow) * 1.2), astuple(device.resources * _COMFORTABLE_SHARE)
+    allowed = Resources(*map(max, least, share))
+    if area(fast).share_of(allowed) <= 1:
+        return fast
+    while slow > 1.1 * fast + 1:
+        middle = max(round((fast * slow) ** 0.5), fast + 1)
+        fast, slow = (fast, middle) if area(middle).share_of(allowed) <= 1 else (middle, slow)
+    return slow

@@ -1,0 +1,189 @@
+"""Building what folding has chosen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import prod
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IntegerAttr, ModuleOp
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.passes import ModulePass
+
+from siloom.dialects import flow, qint
+from siloom.dialects.flow import Packing, Stream, StreamType, stream_of
+from siloom.dialects.interpreter import only_function
+from siloom.dialects.syntax import listed
+from siloom.support.errors import CompileError
+from siloom.transforms.flow.bodies import kernel
+from siloom.transforms.flow.converters import Intake, port_packings, route, route_width
+from siloom.transforms.flow.structure import CYCLES, INTAKES, layers_of, set_layers
+from siloom.transforms.flow.units import Plan, Unit, units_of
+
+
+@dataclass(frozen=True)
+class GenerateKernels(ModulePass):
+    """Turn each folded layer into a `flow.kernel`, with the reorder that feeds it and repacks where lanes differ.
+
+    A port takes the lanes of the layer next to it.
+    """
+
+    name = "flow-generate-kernels"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        function = only_function(op)
+        old = function.body.block
+        generator = _Generator(function, {unit.op: Folded.of(unit) for unit in units_of(old)})
+        new = generator.enter(old, ports=True)
+        new.add_op(ReturnOp(*map(generator.port, generator.translate(old))))
+        function.body.erase_block(old, safe_erase=False)
+        function.body.add_block(new)
+        function.update_function_type()
+        del function.attributes[CYCLES]
+
+
+@dataclass(frozen=True)
+class Folded:
+    """A unit, with what flow-fold has written on its operation."""
+
+    unit: Unit
+    plan: Plan
+    intakes: Sequence[Intake]
+
+    @staticmethod
+    def of(unit: Unit) -> "Folded":
+        folding, packings = (unit.op.attributes.get(key) for key in ("folding", INTAKES))
+        if isinstance(folding, DenseArrayBase) and isinstance(packings, ArrayAttr):
+            sizes = listed(folding)
+            if len(sizes) >= 2 and min(sizes) > 0 and (plan := unit.plan(sizes)):
+                intakes = [
+                    way
+                    for operand, tiles, packing in zip(unit.operands, plan.tiles, packings, strict=False)
+                    for way in operand.intakes(tiles)
+                    if isinstance(packing, DenseArrayBase)
+                    and listed(packing) == (way.stream.lanes, way.stream.packing.row)
+                ]
+                if len(intakes) == len(unit.operands):
+                    return Folded(unit, plan, intakes)
+        cause = f"this {unit.op.name} has no folding that it can take"
+        raise CompileError(cause, node=unit.op.node_name, remedy="Run flow-fold first.")
+
+
+class _Generator:
+    """Fills one new block. `streams` has, for each old value, the packings in which it exists so far."""
+
+    def __init__(self, parent: FuncOp | flow.ScanOp, folded: dict[flow.FlowOp, Folded]) -> None:
+        if not isinstance(cycles := parent.attributes.get(CYCLES), IntegerAttr):
+            raise CompileError("the layers are not folded", remedy="Run flow-fold first.")
+        self.budget: int = cycles.value.data
+        self.folded, self.block = folded, Block()
+        self.streams: dict[SSAValue, dict[Packing, SSAValue]] = {}
+        self.served: Operation = parent
+
+    def enter(self, old: Block, ports: bool) -> Block:
+        """Gives each argument the packing that its readers can have for the fewest repacks."""
+        wanted: dict[SSAValue, list[Packing]] = {argument: [] for argument in old.args}
+        for folded in self.folded.values():
+            for operand, intake in zip(folded.unit.operands, folded.intakes, strict=True):
+                wanted.get(operand.source, []).append(intake.stream.packing)
+        for argument, ends in wanted.items():
+            stream = stream_of(argument)
+            ends = ends or [self._unread(argument)]
+            starts = [x for end in ends for x in (port_packings(stream.packed(end), self.budget) if ports else [end])]
+            widths = {x: sum(route_width(route(x, end, stream.size, self.budget)) for end in ends) for x in starts}
+            packing = min(widths, key=widths.__getitem__)
+            self.streams[argument] = {
+                packing: self.block.insert_arg(StreamType(stream.packed(packing)), argument.index)
+            }
+        return self.block
+
+    def _unread(self, argument: SSAValue) -> Packing:
+        """A stream that no layer reads need only keep up with the slowest one."""
+        size = stream_of(argument).size
+        steps = [each.plan.steps for op, each in self.folded.items() if op.parent is argument.owner]
+        return Packing.of(-(-size // max(steps, default=self.budget)), size)
+
+    def translate(self, old: Block) -> Sequence[SSAValue]:
+        """Returns the old values that the block gives."""
+        *body, terminator = old.ops
+        for op in body:
+            self.served = op
+            if isinstance(op, flow.ScanOp):
+                self._define(op, self._scan(op))
+            elif op in self.folded:
+                assert isinstance(op, flow.FlowOp)
+                self._define(op, self._unit(self.folded[op]))
+        return terminator.operands
+
+    def _define(self, old: Operation, results: Sequence[SSAValue]) -> None:
+        for value, result in zip(old.results, results, strict=True):
+            flow.add_labels(result, flow.labels(value))
+            self.streams[value] = {stream_of(result).packing: result}
+
+    def _add(self, op: Operation) -> Sequence[SSAValue]:
+        if "node" in self.served.attributes:
+            op.attributes["node"] = self.served.attributes["node"]
+        set_layers(op, layers_of(self.served))
+        self.block.add_op(op)
+        return op.results
+
+    def made(self, value: SSAValue) -> SSAValue:
+        return next(iter(self.streams[value].values()))
+
+    def packed(self, value: SSAValue, packing: Packing) -> SSAValue:
+        known, current = self.streams[value], self.made(value)
+        stream = stream_of(current)
+        for step in route(stream.packing, packing, stream.size, self.budget)[1:]:
+            if step not in known:
+                repack = flow.RepackOp.create(operands=[current], result_types=[StreamType(stream.packed(step))])
+                (known[step],) = self._add(repack)
+            current = known[step]
+        return current
+
+    def port(self, value: SSAValue) -> SSAValue:
+        stream = stream_of(self.made(value))
+        paths = (route(stream.packing, end, stream.size, self.budget) for end in port_packings(stream, self.budget))
+        return self.packed(value, min(paths, key=route_width)[-1])
+
+    def _unit(self, folded: Folded) -> Sequence[SSAValue]:
+        unit, inputs = folded.unit, []
+        for index, (operand, intake) in enumerate(zip(unit.operands, folded.intakes, strict=True)):
+            source = self.packed(operand.source, intake.stream.packing)
+            result = unit.operand_stream(folded.plan, index, intake.nest)
+            if intake.is_direct and (stream_of(source).packing == result.packing or unit.kind != "reorder"):
+                inputs.append(source)
+            elif intake.is_wiring:
+                inputs += self._add(_wiring(source, intake.nest, result))
+            else:
+                inputs += self._add(flow.ReorderOp.of(source, intake.nest, StreamType(result)))
+        op = unit.build(folded.plan, inputs)
+        return self._add(op) if op else inputs
+
+    def _scan(self, old: flow.ScanOp) -> Sequence[SSAValue]:
+        count, inner = old.states.value.data, _Generator(old, self.folded)
+        body = inner.enter(old.body.block, ports=False)
+        packings = [stream_of(argument).packing for argument in body.args]
+        operands = list(map(self.packed, old.inputs, packings))
+        values = inner.translate(old.body.block)
+        yielded = [*map(inner.packed, values[:count], packings), *map(inner.made, values[count:])]
+        body.add_op(qint.YieldOp.create(operands=yielded))
+        results = (replace(stream_of(y), shape=stream_of(r).shape) for y, r in zip(yielded, old.outputs, strict=True))
+        scan = flow.ScanOp.create(
+            operands=operands,
+            result_types=[StreamType(result) for result in results],
+            attributes={"states": old.states, "steps": old.steps},
+            regions=[Region(body)],
+        )
+        return self._add(scan)
+
+
+def _wiring(source: SSAValue, nest: flow.Nest, result: Stream) -> flow.KernelOp:
+    """A kernel that only picks lanes."""
+    places = replace(nest, loops=()).places()[0]
+
+    def body(builder: qint.Builder, arguments: Sequence[SSAValue]) -> Sequence[SSAValue]:
+        beat = builder.concat([arguments[0], [nest.fill]], 0) if places.min() < 0 else arguments[0]
+        return [builder.gather(beat, 0, np.mod(places, prod(qint.shape_of(beat))))]
+
+    return kernel([source], [result], None, body)

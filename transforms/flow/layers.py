@@ -1,0 +1,119 @@
+"""A design as its user thinks of it: layers, each with a folding, a pace and a cost, and the links between them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import DenseArrayBase
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import BlockArgument, OpResult, SSAValue
+
+from siloom.dialects import flow
+from siloom.dialects.syntax import listed
+from siloom.support.device import Device
+from siloom.support.resources import Resources
+from siloom.transforms.flow.estimate import area_of
+from siloom.transforms.flow.folding.rates import turns_of
+from siloom.transforms.flow.generate import Folded
+from siloom.transforms.flow.schedule import ACTIVE
+from siloom.transforms.flow.structure import layers_of, stream_ops
+from siloom.transforms.flow.units import units_of
+
+
+@dataclass(frozen=True)
+class Layer:
+    """`cycles` and `multiplications` are for one sample. The first sample's results leave from `start` to `end`."""
+
+    node: str
+    op: str
+    folding: str
+    cycles: int
+    multipliers: int
+    multiplications: int
+    estimate: Resources
+    start: int = 0
+    end: int = 0
+
+
+@dataclass(frozen=True)
+class Link:
+    """Each end is a layer's number or a port's name. `fifo` is the beats that can wait on the way."""
+
+    source: int | str
+    target: int | str
+    lanes: int
+    bits: int
+    fifo: int = 0
+
+
+class Outline(NamedTuple):
+    layers: list[Layer]
+    links: list[Link]
+
+
+def outline(function: FuncOp, device: Device, use_dsp: bool) -> Outline:
+    """Of a function that has just been through flow-fold, with the estimates by which that chose."""
+    layers, links, lanes = list[Layer](), list[Link](), dict[SSAValue, int]()
+    for folded in map(Folded.of, units_of(function.body.block)):
+        unit, plan = folded.unit, folded.plan
+        turns, (number,), lanes[unit.op.results[0]] = turns_of(unit), layers_of(unit.op), plan.packing.lanes
+        if number == len(layers):
+            products = plan.multipliers, unit.multiplications * turns
+            layers.append(Layer(unit.op.node_name or "", unit.kind, unit.describe(plan), 0, *products, Resources()))
+            for operand, intake in zip(unit.operands, folded.intakes, strict=True):
+                links += (Link(x, number, intake.stream.lanes, intake.stream.bits) for x in _origins(operand.source))
+        layer = layers[number]
+        area = layer.estimate + unit.area(plan, device, use_dsp)
+        layers[number] = replace(layer, cycles=max(layer.cycles, plan.steps * turns), estimate=area)
+    returned = function.get_return_op()
+    for index, y in enumerate(returned.operands if returned else ()):
+        links += (Link(x, f"m_axis_{index}", lanes.get(y, 1), flow.stream_of(y).bits) for x in _origins(y))
+    return Outline(layers, list(dict.fromkeys(links)))
+
+
+def _origins(value: SSAValue, seen: Sequence[SSAValue] = ()) -> Iterator[int | str]:
+    """The layers and ports that a stream comes from, through the borders of scans."""
+    scan = value.block.parent_op() if isinstance(value, BlockArgument) else value.owner
+    assert isinstance(value, BlockArgument | OpResult)
+    if not isinstance(scan, flow.ScanOp):
+        yield from [f"s_axis_{value.index}"] if isinstance(value, BlockArgument) else layers_of(value.owner)
+    elif value not in seen:
+        if isinstance(value, BlockArgument):
+            yield from _origins(scan.inputs[value.index], (*seen, value))
+        if isinstance(value, OpResult) or value.index < scan.states.value.data:
+            yield from _origins(scan.yielded[value.index], (*seen, value))
+
+
+def completed(planned: Outline, function: FuncOp, device: Device) -> tuple[Outline, Resources]:
+    """The outline of the finished function, and its total. Layers share a fused kernel as they were planned to."""
+    layers, total = planned.layers, Resources()
+    areas, times = [Resources()] * len(layers), [list[int]() for _ in layers]
+    waiting: dict[tuple[int | str, int | str], int] = {}
+    for op in stream_ops(function.body.block):
+        area, numbers = area_of(op, device), layers_of(op) or range(len(layers))[:1]
+        total += area
+        weights = [[1e-6 + amount for amount in astuple(layers[number].estimate)] for number in numbers]
+        sums = [sum(column) for column in zip(*weights, strict=True)]
+        for number, weight in zip(numbers, weights, strict=True):
+            areas[number] += Resources(*(x * w / s for x, w, s in zip(astuple(area), weight, sums, strict=True)))
+            active = op.attributes.get(ACTIVE)
+            if isinstance(op, flow.KernelOp | flow.ConcatOp | flow.ReorderOp) and isinstance(active, DenseArrayBase):
+                times[number] += listed(active)
+        if isinstance(op, flow.FifoOp):
+            waiting |= _waits(op, planned.links)
+    layers = [
+        replace(layer, estimate=area, start=min(cycles, default=0), end=max(cycles, default=0))
+        for layer, area, cycles in zip(layers, areas, times, strict=True)
+    ]
+    links = [replace(link, fifo=waiting.get((link.source, link.target), 0)) for link in planned.links]
+    return Outline(layers, links), total
+
+
+def _waits(fifo: flow.FifoOp, links: Sequence[Link]) -> dict[tuple[int | str, int | str], int]:
+    """A FIFO's depth, on the links that lead from its producer's layers to its consumer's."""
+    value: SSAValue = fifo.input
+    while isinstance(value.owner, flow.FifoOp | flow.ForkOp | flow.RepackOp | flow.ReorderOp):
+        value = value.owner.input
+    sources, targets = set(_origins(value)), {n for use in fifo.result.uses for n in layers_of(use.operation)}
+    ends = ((link.source, link.target) for link in links)
+    return {(a, b): fifo.depth.value.data for a, b in ends if a in sources and b in targets}

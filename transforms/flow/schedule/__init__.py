@@ -1,0 +1,140 @@
+"""A design's interval, latency and buffer depths, computed from one description of its timing.
+
+Every operation reads and writes in a fixed order, and a stall can only delay a step. So hardware with buffers deep
+enough for some valid schedule cannot deadlock, and is never later than that schedule. Depths serve two schedules: one
+that repeats at the interval, and one in which the first sample leaves as early as it could with endless buffers.
+"""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation
+from xdsl.passes import ModulePass
+
+from siloom.dialects import flow
+from siloom.dialects.flow import stream_of
+from siloom.dialects.interpreter import only_function
+from siloom.dialects.syntax import integer, integers
+from siloom.support.device import DEFAULT_DEVICE, Device, load_device
+from siloom.transforms import cost
+from siloom.transforms.flow.handshakes import insert_fifo
+from siloom.transforms.flow.schedule.model import Iteration, Model
+from siloom.transforms.flow.schedule.network import Edge, Network
+from siloom.transforms.flow.schedule.solve import Solver, Stalls
+
+ACTIVE = "active"
+"""On each operation of a sized function: the cycles in which the first sample's first and last results can leave it."""
+_TIMING = ("flow.interval", "flow.latency")
+
+
+class Timing(NamedTuple):
+    interval: int
+    latency: int
+
+
+def timing_of(function: FuncOp) -> Timing:
+    """What flow-size-fifos has recorded."""
+    found = (function.attributes[key] for key in _TIMING)
+    return Timing(*(cycles.value.data for cycles in found if isinstance(cycles, IntegerAttr)))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`depths` has the buffer of each edge that needs one."""
+
+    timing: Timing
+    depths: dict[Edge, int]
+    active: dict[Operation, list[int]]
+
+
+def schedule(function: FuncOp, device: Device) -> Schedule:
+    """Leaves the function as it is."""
+    depths, active = dict[Edge, int](), dict[Operation, list[int]]()
+    model, interval, stalls = _solved(function.body.block, device, depths)
+    for op in (op for op in function.body.ops if op.results):
+        tap, last = model.taps[op.results[-1]], stream_of(op.results[-1]).beats - 1
+        cycles = tap(np.array([0, last])).at(stalls[tap.leader]).tolist()
+        if isinstance(op, flow.ScanOp):
+            cycles[0] = int(stalls[tap.leader][0])
+            active |= dict.fromkeys(list(op.body.ops)[:-1], cycles)
+        active[op] = cycles
+    return Schedule(Timing(interval, Solver(model.network).end(stalls)), depths, active)
+
+
+def _solved(block: Block, device: Device, found: dict[Edge, int]) -> tuple[Model, int, Stalls]:
+    """A block's least period, and its schedule: a scan's steady one, or a function's for its first sample.
+
+    A stream that has to wait gets a FIFO. That delays it, so the schedule is found again until no more FIFOs are added.
+    """
+    model = Model(block, lambda scan: _iteration(scan, device, found))
+    network, in_scan = model.network, isinstance(block.parent_op(), flow.ScanOp)
+    while True:
+        period, depths = _least_period(network), dict[Edge, int]()
+        for solver in [Solver(network, period)] + [Solver(network)] * (not in_scan):
+            earliest = solver.earliest()
+            assert earliest
+            stalls = solver.frugal(earliest, depths, punctual=in_scan)
+            depths = {edge: max(solver.depth(edge, stalls), depths.get(edge, 0)) for edge in network.edges}
+        lags = {edge: _fifo_latency(edge, depth, device) for edge, depth in depths.items() if depth and edge.bare}
+        if not (slower := [edge for edge, lag in lags.items() if lag > edge.lag]):
+            found |= {edge: depth for edge, depth in depths.items() if depth}
+            return model, period, stalls if in_scan else earliest
+        for edge in slower:
+            edge.lag = lags[edge]
+
+
+def _fifo_latency(edge: Edge, depth: int, device: Device) -> int:
+    return 2 if cost.memory(depth, edge.width, device, writable=True).bram else 1
+
+
+def _least_period(network: Network) -> int:
+    def holds(period: int) -> bool:
+        return Solver(network, period).earliest() is not None
+
+    low = high = max(leader.cycles for leader in network.leaders)
+    while not holds(high):
+        low, high = high + 1, 2 * high
+    return low + bisect_left(range(low, high), True, key=holds)
+
+
+def _iteration(scan: flow.ScanOp, device: Device, found: dict[Edge, int]) -> Iteration:
+    model, period, stalls = _solved(scan.body.block, device, found)
+    fed_back = [edge for edge in model.network.edges if edge.feedback]
+    taps = [model.taps[value] for value in (*scan.body.block.args, *scan.yielded)]
+    beats = [np.arange(stream_of(value).beats) for value in (*scan.body.block.args, *scan.yielded)]
+    times = [tap(each).at(stalls[tap.leader]) for tap, each in zip(taps, beats, strict=True)]
+    start, count = min(int(each[0]) for each in times), len(scan.inputs)
+    for index, (edge, state) in enumerate(zip(fed_back, scan.yielded, strict=False)):
+        times[count + index] += edge.lag - (
+            state.owner.latency.value.data if isinstance(state.owner, flow.FifoOp) else 0
+        )
+    return Iteration(period, [each - start for each in times[:count]], [each - start for each in times[count:]])
+
+
+@dataclass(frozen=True)
+class SizeFifos(ModulePass):
+    """Insert a FIFO on each stream that has to wait, give every buffer its depth, and record interval and latency."""
+
+    name = "flow-size-fifos"
+
+    device: str = DEFAULT_DEVICE
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        function = only_function(op)
+        found = schedule(function, load_device(self.device))
+        function.attributes.update(zip(_TIMING, map(integer, found.timing), strict=True))
+        for each, cycles in found.active.items():
+            each.attributes[ACTIVE] = integers(cycles)
+        for edge, depth in found.depths.items():
+            consumer = edge.use.operation
+            if isinstance(consumer, flow.ReorderOp):
+                consumer.depth = integer(max(depth, consumer.reading.live_words))
+            elif isinstance(fifo := consumer.operands[edge.use.index].owner, flow.FifoOp):
+                fifo.depth, fifo.latency = integer(depth), integer(edge.lag)
+            else:
+                insert_fifo(edge.use, depth, edge.lag)

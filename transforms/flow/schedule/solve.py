@@ -1,0 +1,135 @@
+"""Valid schedules of a network: the earliest, and one that is as quick but needs little buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from siloom.dialects.interpreter import Array
+from siloom.transforms.flow.schedule.network import Edge, Leader, Network, Room
+
+Stalls = dict[Leader, Array]
+
+_NEVER = 1 << 60
+_FIFO_OVERHEAD = 256
+"""What a FIFO's control costs, in bits of memory."""
+
+
+@dataclass(frozen=True)
+class Solver:
+    """Schedules that repeat every `period` cycles, or without one, those of a single sample."""
+
+    network: Network
+    period: int | None = None
+
+    def earliest(self, floors: Mapping[Leader, Array] | None = None) -> Stalls | None:
+        """No leader is before its floor. None if a loop cannot keep up with the period."""
+        stalls = {each: np.zeros(each.chunks, np.int64) for each in self.network.leaders} | dict(floors or {})
+        return self._settle(stalls, self.network.leaders, lambda leader: self._eager(leader, stalls, stalls[leader]))
+
+    def end(self, stalls: Stalls) -> int:
+        """When the last result leaves."""
+        return max((int(events.at(stalls[leader])[-1]) for leader, events in self.network.ends), default=0)
+
+    def frugal(self, earliest: Stalls, free: Mapping[Edge, int], punctual: bool) -> Stalls:
+        """A schedule that ends when `earliest` does. If `punctual`, so does each result. Edges have `free` depths.
+
+        The sources are held back as far as that allows. All else starts either as early as it can after them or as late
+        as it can, and then one leader at a time moves to the other extreme where that shrinks its buffers.
+        """
+        end, deadlines = self.end(earliest), self._no_deadlines()
+        for leader, events in self.network.ends:
+            np.minimum.at(
+                deadlines[leader], events.chunk, earliest[leader][events.chunk] if punctual else end - events.cycle
+            )
+        latest = self._latest(earliest, deadlines)
+        eager = self.earliest({source: latest[source] for source in self.network.sources}) or earliest
+        anchors = self._no_deadlines() | {leader: eager[leader] for leader, _ in self.network.ends}
+        starts = [eager, self._latest(eager, anchors)]
+        return min((self._improved(start, deadlines, free) for start in starts), key=lambda found: found[1])[0]
+
+    def depth(self, edge: Edge, stalls: Stalls) -> int:
+        """The buffer that an edge needs; 0 if it needs none."""
+        if edge.bare and not edge.lag and self._occupancy(edge, edge.bare, stalls) <= 0:
+            return 0
+        return max(self._occupancy(edge, edge.room, stalls), 1)
+
+    def _occupancy(self, edge: Edge, room: Room, stalls: Stalls) -> int:
+        writes, frees = edge.writes.at(stalls[edge.producer]), room.events.at(stalls[edge.consumer]) + self._lap(edge)
+        laps = (writes - frees[0] - 1) // self.period if self.period else np.zeros_like(writes)
+        freed = laps * edge.beats + room.freed[np.searchsorted(frees, writes - laps * (self.period or 0))]
+        # A loop may pause before any step, so its state cannot count on being read by the next.
+        return int((edge.written - (np.minimum(freed, 0) if edge.feedback else freed)).max())
+
+    def _lap(self, edge: Edge) -> int:
+        return self.period or 0 if edge.feedback else 0
+
+    def _no_deadlines(self) -> Stalls:
+        return {leader: np.full(leader.chunks, _NEVER) for leader in self.network.leaders}
+
+    def _eager(self, leader: Leader, stalls: Stalls, floor: Array) -> Array:
+        found = floor.copy()
+        for edge in leader.inward:
+            arrivals = edge.made.at(stalls[edge.producer]) + edge.lag - self._lap(edge)
+            np.maximum.at(found, edge.needed.chunk, arrivals - edge.needed.cycle)
+        found = np.maximum.accumulate(found)
+        return np.asarray(np.maximum(found, found[-1] - self.period + leader.cycles)) if self.period else found
+
+    def _lazy(self, leader: Leader, stalls: Stalls, ceiling: Array, floor: Array) -> Array:
+        """Last chunks that nothing waits for do not stall further, unless their `floor` does."""
+        found = ceiling.copy()
+        for edge in leader.outward:
+            wanted = edge.needed.at(stalls[edge.consumer]) - edge.lag + self._lap(edge)
+            np.minimum.at(found, edge.made.chunk, wanted - edge.made.cycle)
+        found = np.minimum.accumulate(found[::-1])[::-1]
+        awaited = found < _NEVER // 2
+        found = np.where(awaited, found, np.maximum(floor, found[awaited].max(initial=0)))
+        return np.asarray(np.minimum(found, found[0] + self.period - leader.cycles)) if self.period else found
+
+    def _latest(self, floors: Stalls, deadlines: Stalls) -> Stalls:
+        stalls = self._no_deadlines()
+
+        def lazy(leader: Leader) -> Array:
+            return self._lazy(leader, stalls, np.minimum(stalls[leader], deadlines[leader]), floors[leader])
+
+        return self._settle(stalls, self.network.leaders[::-1], lazy) or dict(floors)
+
+    def _settle(self, stalls: Stalls, order: list[Leader], moved: Callable[[Leader], Array]) -> Stalls | None:
+        """One sweep is enough without feedback. With it, sweeps go on until nothing moves, or for too long."""
+        loops = sum(edge.feedback for edge in self.network.edges)
+        for _ in range(8 + 4 * loops):
+            before = dict(stalls)
+            for leader in order:
+                stalls[leader] = moved(leader)
+            if not loops or all(np.array_equal(before[leader], stalls[leader]) for leader in order):
+                return stalls
+        return None
+
+    def _improved(self, start: Stalls, deadlines: Stalls, free: Mapping[Edge, int]) -> tuple[Stalls, int]:
+        """Also returns the bits of buffer. The first sweep takes even trades, to hand waits on to where they vanish."""
+        stalls, leaders = dict(start), self.network.leaders
+
+        def priced(edges: Iterable[Edge]) -> dict[Edge, int]:
+            depths = {edge: max(self.depth(edge, stalls), free.get(edge, 0)) for edge in edges}
+            return {e: depth * e.width + _FIFO_OVERHEAD * bool(depth and e.bare) for e, depth in depths.items()}
+
+        bits = priced(self.network.edges)
+        for lazily, tolerance in ((True, 1.05), (False, 1), (True, 1)):
+            for leader in reversed(leaders) if lazily else leaders:
+                old = stalls[leader]
+                new = (
+                    self._lazy(leader, stalls, deadlines[leader], old)
+                    if lazily
+                    else self._eager(leader, stalls, old * 0)
+                )
+                if np.array_equal(old, new):
+                    continue
+                stalls[leader] = new
+                changed = priced((*leader.inward, *leader.outward))
+                if sum(changed.values()) < tolerance * sum(bits[edge] for edge in changed):
+                    bits |= changed
+                else:
+                    stalls[leader] = old
+        return stalls, sum(bits.values())
