@@ -40,11 +40,28 @@ def heap_luts(bits: float, device: Device) -> float:
 
 
 def adder(bits: int, device: Device) -> Resources:
-    return Resources(lut=bits)
+    return Resources(lut=bits * device.luts.adder)
 
 
 def mux(ways: int, bits: int, device: Device) -> Resources:
-    return Resources(lut=bits * ceil((ways - 1) / (3 if device.lut_inputs >= 6 else 1)))
+    if ways < 2:
+        return Resources()
+    return Resources(lut=bits * (device.luts.mux + (ways - 2) * device.luts.select))
+
+
+def counter(modulus: int, device: Device) -> Resources:
+    """A wide one also has a register for its last value."""
+    bits = (modulus - 1).bit_length()
+    bits += bits > 3
+    return Resources(lut=bits * device.luts.counter, ff=bits)
+
+
+def pointer(bits: int, device: Device) -> Resources:
+    return Resources(lut=bits * device.luts.pointer, ff=bits)
+
+
+def handshake(flags: float, device: Device) -> Resources:
+    return Resources(lut=flags * device.luts.handshake, ff=flags)
 
 
 def logic_table(depth: int, width: int, device: Device) -> Resources:
@@ -53,16 +70,20 @@ def logic_table(depth: int, width: int, device: Device) -> Resources:
         return Resources()
     leaves = ceil(depth / (1 << device.lut_inputs))
     columns = min(width, 1 << (depth - 1)) if depth < 16 else width
-    return Resources(lut=columns * leaves) + mux(leaves, columns, device)
+    return Resources(lut=columns * leaves * device.luts.table) + mux(leaves, columns, device)
 
 
 @lru_cache(maxsize=1 << 14)
-def block_memory(depth: int, width: int, device: Device) -> Resources | None:
-    """The fewest block RAMs that hold the words, with the multiplexer between their banks. None if there are none."""
-    options = [
-        Resources(bram=shape.cost * shape.tiles(depth, width)) + mux(ceil(depth / shape.depth), width, device)
-        for shape in device.bram
-    ]
+def block_memory(depth: int, width: int, device: Device, writable: bool = False) -> Resources | None:
+    """The fewest block RAMs that hold the words, with the multiplexer between their banks. None if there are none.
+
+    The banks of a ROM need no write enables of their own, so several can lie side by side in one block.
+    """
+    options = []
+    for shape in device.bram:
+        banks = ceil(depth / shape.depth)
+        blocks = shape.tiles(depth, width) if writable else ceil(banks * width / shape.width)
+        options.append(Resources(bram=shape.cost * blocks) + mux(banks, width, device))
     return min(options, key=lambda option: price(option, device), default=None)
 
 
@@ -83,12 +104,22 @@ def memory(depth: int, width: int, device: Device, writable: bool = False) -> Re
     if not writable:
         columns = block_columns(depth, width, device)
         return (block_memory(depth, columns, device) or Resources()) + logic_table(depth, width - columns, device)
-    options = [Resources(lut=depth if depth > 1 else 0, ff=depth * width) + mux(depth, width, device)]
-    for shape in device.lutram:
-        cells = Resources(lut=shape.cost * shape.tiles(depth, width))
-        options.append(cells + mux(ceil(depth / shape.depth), width, device))
-    options += filter(None, [block_memory(depth, width, device)])
-    return min(options, key=lambda option: price(option, device))
+    styles = ["logic"] + ["distributed"] * bool(device.lutram) + ["block"] * bool(device.bram)
+    return min((ram(depth, width, style, device) for style in styles), key=lambda option: price(option, device))
+
+
+@lru_cache(maxsize=1 << 14)
+def ram(depth: int, width: int, style: str, device: Device) -> Resources:
+    """A memory with one port to write and one to read: of registers ("logic"), "distributed" in LUTs, or "block"."""
+    if style == "block":
+        return block_memory(depth, width, device, writable=True) or Resources()
+    if style == "logic" or not device.lutram:
+        return Resources(lut=depth if depth > 1 else 0, ff=depth * width) + mux(depth, width, device)
+    options = (
+        Resources(lut=shape.cost * shape.tiles(depth, width)) + mux(ceil(depth / shape.depth), width, device)
+        for shape in device.lutram
+    )
+    return min(options, key=lambda option: option.lut)
 
 
 def lut_product(x_bits: int, w_bits: int, device: Device) -> float:

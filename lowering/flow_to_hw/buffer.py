@@ -1,47 +1,13 @@
 """The memories of a reorder: a circular buffer with one write port and any number of read ports."""
 
-from dataclasses import dataclass, replace
-from math import gcd
+from dataclasses import replace
 
 from siloom.dialects.flow import Loop, Reading
 from siloom.dialects.rtl import Circuit, Ram, Signal, Wire, bits_for, mux
 from siloom.lowering.control import loop_nest
 from siloom.lowering.flow_to_hw.channels import Channel
-from siloom.lowering.flow_to_hw.fifo import memory_style
 from siloom.lowering.flow_to_hw.walk import Walk, first
-from siloom.support.device import Device
-from siloom.support.resources import Resources
-from siloom.transforms import cost
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Word `i` lies in row `i // banks % rows` of bank `i % banks`.
-
-    All the reader's moves are multiples of `banks`, so each port stays in one bank. Ports that share a bank have a copy
-    each, unless it is made of registers.
-    """
-
-    banks: int
-    rows: int
-    style: str
-
-    @staticmethod
-    def choose(reading: Reading, depth: int, width: int, device: Device) -> "Layout":
-        banks = gcd(reading.words, *(move for loop in reading.loops for move in loop.table or [loop.stride]))
-        rows, ports = -(-depth // banks), len(reading.ports)
-        used = len({port % banks for port in reading.ports})
-
-        def priced(rows: int) -> tuple[float, str]:
-            # Addresses wrap by themselves at a power of two. Elsewhere each needs a second adder and a multiplexer.
-            wrapping = Resources(lut=2 * bits_for(rows) * (ports + 1) if rows & rows - 1 else 0)
-            copies = cost.memory(rows, width, device, writable=True) * ports
-            shared = Resources(lut=rows, ff=rows * width) * used + cost.mux(rows, width, device) * ports
-            options = [(copies, memory_style(rows, width, device)), (shared, "logic")]
-            return min((cost.price(memory + wrapping, device), style) for memory, style in options)
-
-        (_, style), rows = min((priced(count), count) for count in (rows, 1 << bits_for(rows - 1)))
-        return Layout(banks, rows, style)
+from siloom.transforms.flow.buffers import Layout
 
 
 def read_ports(m: Circuit, layout: Layout, reading: Reading, source: Channel, walk: Walk) -> list[Signal]:

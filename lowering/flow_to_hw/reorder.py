@@ -4,7 +4,7 @@ Whether either may move is a comparison of the words written with the reader's p
 running difference, so its answer is a register's sign bit, and the handshake waits for no adder.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -12,11 +12,12 @@ from siloom.dialects.flow import Loop, Nest, Reading, ReorderOp, Stream, stream_
 from siloom.dialects.qint import Range
 from siloom.dialects.rtl import Circuit, Signal, Wire, all_of, cat, const, mux
 from siloom.lowering.control import Counter, Level
-from siloom.lowering.flow_to_hw.buffer import Layout, read_ports
+from siloom.lowering.flow_to_hw.buffer import read_ports
 from siloom.lowering.flow_to_hw.channels import Channel
-from siloom.lowering.flow_to_hw.walk import Walk, first, reach
+from siloom.lowering.flow_to_hw.walk import Walk, first, moves, reach
 from siloom.support.device import Device
 from siloom.support.errors import CompileError
+from siloom.transforms.flow.buffers import Layout
 
 
 def reorder(m: Circuit, op: ReorderOp, source: Channel, device: Device) -> Channel:
@@ -26,18 +27,18 @@ def reorder(m: Circuit, op: ReorderOp, source: Channel, device: Device) -> Chann
         raise CompileError(cause, node=op.node_name, remedy="Run flow-size-fifos first.")
     layout = Layout.choose(reading, op.depth.value.data, source.data.width, device)
     result = Channel(stream, data := Wire(stream.width), valid := Wire(1))
-    free, step = ~valid | result.ready, Wire(1)
+    free, step = (~valid | result.ready).named("free"), Wire(1)
     walk = Walk(m, [loop.extent for loop in reading.loops], step)
 
     # The memory may be larger than `depth`, but the schedule is exact only if no more than that is used.
-    written = _Written(m, reading.words, op.depth.value.data, source.moves, walk)
+    written = _Written(m, reading, op.depth.value.data, source.moves, walk)
     available = _available(written, reading).named("available")
     source.ready.drive(_room(written, reading))
-    step.drive(available & free)
+    step.drive((available & free).named("step"))
     valid.drive(m.reg(available, free, init=0, name="valid"))
 
-    words = [m.reg(word, free, name="word") for word in read_ports(m, layout, reading, source, walk)]
-    data.drive(_beat(reading, source.stream, stream, words, _inside(m, reading.nest, walk, free)))
+    words = read_ports(m, layout, reading, source, walk)
+    data.drive(_beat(m, reading, source.stream, stream, words, _inside(m, reading.nest, walk), free))
     return result
 
 
@@ -56,8 +57,9 @@ class _Written:
     is in a later one.
     """
 
-    def __init__(self, m: Circuit, words: int, capacity: int, write: Signal, walk: Walk) -> None:
-        self.m, self.words, self.capacity, self.write, self.walk = m, words, capacity, write, walk
+    def __init__(self, m: Circuit, reading: Reading, capacity: int, write: Signal, walk: Walk) -> None:
+        self.m, self.reading, self.capacity, self.write, self.walk = m, reading, capacity, write, walk
+        self.words = words = reading.words
         self._place = Counter(m, words, write, "written")
         # One more than the samples by which the writer leads, which may be -1.
         self._laps = Level(m, 2 + capacity // words, self._place.wraps, walk.ends, "laps", start=1)
@@ -69,15 +71,25 @@ class _Written:
 
     def passes(self, loops: Sequence[Loop], offset: int, name: str) -> Signal:
         """Whether the count is at least the place of `loops` plus `offset`."""
-        lowest, highest = reach(loops)
-        span = Range(min(-self.words - highest - offset, -1), max(self.words + self.capacity - lowest - offset, 0))
-        lead = Wire(span.bits)
+        least, most = self._lead(loops)
+        lead = Wire(Range(min(least - offset, -1), max(most - offset, 0)).bits)
         back = self.walk.move(_negated(loops), -self.words, lead.width)
         # Whether the reader steps is known last, so both outcomes are worked out first. A write enters as a carry.
-        stepped = (cat([self.write, lead]) + cat([self.write, back]))[1:]
+        stepped = (cat([self.write, lead]) + cat([self.write, back])).named(f"{name}_stepped")[1:]
         following = mux(self.walk.step, stepped, lead + self.write.resize(lead.width))
         lead.drive(self.m.reg(following, init=-first(loops) - offset, name=name))
         return ~lead[-1]
+
+    def _lead(self, loops: Sequence[Loop]) -> tuple[int, int]:
+        """Bounds on the count less the place of `loops`, which are the reader's own or its advancing ones.
+
+        The count covers what the step before needed, and exceeds what is freed by no more than the capacity.
+        """
+        reading, (lowest, highest) = self.reading, reach(loops)
+        longest = max(int(each.max()) for each in moves(loops, self.words))
+        after_a_step = reach(reading.loops)[0] - lowest + reading.ports[-1] + 1 - longest
+        freed = max(-lowest, reading.oldest - reach(loops[reading.advancing :])[0])
+        return min(after_a_step, self.words - highest, -first(loops)), freed + self.capacity
 
 
 def _negated(loops: Sequence[Loop]) -> list[Loop]:
@@ -108,29 +120,58 @@ def _room(written: _Written, reading: Reading) -> Signal:
     return ~(full | written.at_least(written.capacity + reading.words) if most > reading.words else full)
 
 
-def _inside(m: Circuit, nest: Nest, walk: Walk, enable: Signal) -> list[Signal]:
-    """For each lane of the beat in the output register, whether all its guards held."""
-    flags = [_guard(m, nest, index, walk, enable) for index in range(len(nest.limits))]
-    return [all_of(guard[lane] for guard in flags) for lane in range(len(nest.origins))]
+def _inside(m: Circuit, nest: Nest, walk: Walk) -> list[Signal]:
+    """For each lane, whether all its guards hold at the present step. Lanes with equal guards share one signal."""
+    guards = [_guard(m, nest, index, walk) for index in range(len(nest.limits))]
+
+    @cache
+    def inside(*origins: int) -> Signal:
+        return all_of(holds(origin) for holds, origin in zip(guards, origins, strict=True))
+
+    return [inside(*origins) for origins in nest.origins[:, 1:].tolist()]
 
 
-def _guard(m: Circuit, nest: Nest, index: int, walk: Walk, enable: Signal) -> list[Signal]:
+def _guard(m: Circuit, nest: Nest, index: int, walk: Walk) -> Callable[[int], Signal]:
+    """Whether one guard holds, for a lane with a given origin."""
     loops, limit = [Loop(loop.extent, loop.guard(index)) for loop in nest.loops], nest.limits[index]
     lowest, highest = reach(loops)
     place = Wire((highest - lowest).bit_length())
     place.drive(m.reg(place + walk.move(loops, 0, place.width), walk.step, init=-lowest, name=f"guard{index}"))
 
-    @cache
     def holds(origin: int) -> Signal:
         under = place.lt(limit - origin - lowest) if origin + highest >= limit else const(1, 1)
-        return m.reg(place.ge(-origin - lowest) & under, enable, name=f"inside{index}")
+        return place.ge(-origin - lowest) & under
 
-    return [holds(origin) for origin in nest.origins[:, 1 + index].tolist()]
+    return holds
 
 
-def _beat(reading: Reading, source: Stream, stream: Stream, words: list[Signal], inside: list[Signal]) -> Signal:
-    fill, fields = const(reading.nest.fill, stream.bits), [word.split(source.lanes) for word in words]
+def _beat(
+    m: Circuit,
+    reading: Reading,
+    source: Stream,
+    stream: Stream,
+    words: list[Signal],
+    inside: list[Signal],
+    load: Signal,
+) -> Signal:
+    """The output register. Where all of a word's lanes are outside together, the register's reset gives the fill."""
+    fill, flags = reading.nest.fill, [set[Signal]() for _ in words]
+    for tap, flag in zip(reading.taps, inside, strict=True):
+        if tap is not None:
+            flags[tap[0]].add(flag)
+    fits = source.range.lo <= fill <= source.range.hi
+    cleared = [fits and len(each) == 1 and all_of(each).constant is None for each in flags]
+    fields = []
+    for word, each, clears in zip(words, flags, cleared, strict=True):
+        init = const(fill, source.bits).repeat(source.lanes).constant if clears else None
+        clear = (load & ~all_of(each)).named("outside") if clears else None
+        fields.append(m.reg(word, load, init=init, clear=clear, name="word").split(source.lanes))
+    held = {flag: m.reg(flag, load, name="inside") for flag in inside}
+
+    def lane(port: int, place: int, flag: Signal) -> Signal:
+        value = fields[port][place].resize(stream.bits, source.range.lo < 0)
+        return value if cleared[port] else mux(held[flag], value, fill)
+
     return cat(
-        fill if tap is None else mux(held, fields[tap[0]][tap[1]].resize(stream.bits, source.range.lo < 0), fill)
-        for tap, held in zip(reading.taps, inside, strict=True)
+        lane(*tap, flag) if tap else const(fill, stream.bits) for tap, flag in zip(reading.taps, inside, strict=True)
     )

@@ -5,9 +5,7 @@ from siloom.dialects.rtl import Circuit, Signal, Wire, bits_for, cat, mux, selec
 from siloom.lowering.control import Counter
 from siloom.lowering.flow_to_hw.channels import Channel
 from siloom.support.device import Device
-
-_WIDEST_MUX = 16
-"""Up to this many parts, a multiplexer of six-input LUTs is quick enough, and a third the size of a shift register."""
+from siloom.transforms.flow.buffers import shifts
 
 
 def repack(m: Circuit, op: RepackOp, source: Channel, device: Device) -> Channel:
@@ -17,9 +15,8 @@ def repack(m: Circuit, op: RepackOp, source: Channel, device: Device) -> Channel
     if op.narrows:
         source.ready.drive(~valid | result.ready & last)
         valid.drive(m.reg(source.valid, source.ready, init=0, name="full"))
-        shifts = device.lut_inputs < 6 or op.ratio > _WIDEST_MUX
         whole = source.data.resize(op.ratio * stream.width)
-        if shifts:
+        if shifts(op.ratio, device):
             held = Wire(whole.width)
             rest = cat([held[stream.width :], whole[-stream.width :]])
             held.drive(m.reg(mux(~valid | last, whole, rest), ~valid | result.ready, name="held"))

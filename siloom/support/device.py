@@ -3,8 +3,8 @@
 A device is a TOML file. The built-in ones lie in `devices/` beside this module, and a user's own is read the same way.
 """
 
-import math
 import tomllib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass, fields
 from functools import cache
 from importlib.resources import files
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from siloom.support.errors import CompileError
+from siloom.support.limits import DEVICE_BYTES
 from siloom.support.resources import Resources
 
 DEFAULT_DEVICE = "xc7z020"
@@ -33,6 +34,34 @@ class Delays:
     """From the clock to a block RAM's data."""
     register: float
     """What every stage loses to clock-to-output, set-up and skew."""
+
+
+@dataclass(frozen=True)
+class LutCosts:
+    """How many LUTs synthesis makes of each piece of a circuit. `benchmarks/estimates.py --fit` finds these."""
+
+    adder: float
+    """A bit of a carry chain."""
+    addend: float
+    """A bit of logic that feeds a carry chain, beyond the chain's own LUT."""
+    inverter: float
+    """An inverted bit that no LUT absorbs."""
+    gate: float
+    """A function of no more bits than a LUT has inputs."""
+    compare: float
+    """A bit of a comparator."""
+    mux: float
+    """A bit of a two-way multiplexer."""
+    select: float
+    """Each further way, for each bit."""
+    table: float
+    """As many bits of a ROM as one LUT holds."""
+    counter: float
+    """A bit of a counter, with its reset."""
+    pointer: float
+    """A bit of an address that moves by varying strides."""
+    handshake: float
+    """A valid flag and its enable."""
 
 
 @dataclass(frozen=True)
@@ -65,10 +94,9 @@ class Device:
     family: str
     part: str
     lut_inputs: int
-    shift_register: int
-    """How many stages of a shift register fit in one LUT; 0 if LUTs cannot shift."""
     resources: Resources
     delays: Delays
+    luts: LutCosts
     dsp: Multiplier | None
     bram: tuple[MemoryShape, ...]
     lutram: tuple[MemoryShape, ...]
@@ -95,11 +123,21 @@ def load_device(name_or_path: str | PathLike[str] | Device = DEFAULT_DEVICE) -> 
             remedy=f"Name one of {', '.join(device_names())}, or a TOML file as described in docs/devices.md.",
         )
     try:
-        return _parse(path.read_text(encoding="utf-8"), path.stem, str(path.resolve()))
-    except (OSError, ValueError) as error:
+        return _parse(_read(path), path.stem, str(path.resolve()))
+    except (OSError, ValueError, RecursionError) as error:
         raise CompileError(
             f"the device file {str(path)!r} is not usable: {error}", remedy="docs/devices.md describes every key."
         ) from None
+
+
+def _read(path: Path) -> str:
+    """Editors on Windows begin a file with a byte order mark, and may write UTF-16."""
+    DEVICE_BYTES.check(path.stat().st_size, f"the device file {str(path)!r}")
+    data = path.read_bytes()
+    try:
+        return data.decode("utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError("it is not UTF-8 text") from None
 
 
 @cache
@@ -139,10 +177,10 @@ class _Table:
             raise ValueError(f"{self.prefix}{key} must be a whole number from {least} to {most:,}, not {value!r}")
         return value
 
-    def positive(self, key: str) -> float:
+    def number(self, key: str, least: float, most: float) -> float:
         value = self.get(key)
-        if type(value) not in (int, float) or not 0 < value < math.inf:
-            raise ValueError(f"{self.prefix}{key} must be a number above zero, not {value!r}")
+        if type(value) not in (int, float) or not least <= value <= most:
+            raise ValueError(f"{self.prefix}{key} must be a number from {least:g} to {most:,g}, not {value!r}")
         return float(value)
 
     def table(self, key: str, record: type) -> "_Table":
@@ -153,7 +191,9 @@ class _Table:
         if not isinstance(rows, list):
             raise ValueError(f"{key} must be a list of tables")
         tables = [_Table(row, f"{key}[{index}]", _keys(MemoryShape)) for index, row in enumerate(rows)]
-        return tuple(MemoryShape(row.whole("depth", 1), row.whole("width", 1), row.positive("cost")) for row in tables)
+        return tuple(
+            MemoryShape(row.whole("depth", 1), row.whole("width", 1), row.number("cost", 0.001, 1000)) for row in tables
+        )
 
 
 def _keys(record: type) -> list[str]:
@@ -174,6 +214,14 @@ def _with_base(entries: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
+def _lut_costs(top: _Table, lut_inputs: int) -> LutCosts:
+    """Few users can measure these, so what a file leaves out comes from a built-in device with similar LUTs."""
+    given = top.table("luts", LutCosts).entries if "luts" in top.entries else {}
+    similar = tomllib.loads(_built_in_text("xc7z020" if lut_inputs == 6 else "lfe5u-85f"))["luts"]
+    costs = _Table(similar | given, "luts", _keys(LutCosts))
+    return LutCosts(*(costs.number(key, 0, 100) for key in _keys(LutCosts)))
+
+
 def _parse(text: str, default_name: str, source: str) -> Device:
     top = _Table(_with_base(tomllib.loads(text)), "", ["base", *(key for key in _keys(Device) if key != "source")])
     amounts, delays = top.table("resources", Resources), top.table("delays", Delays)
@@ -187,15 +235,15 @@ def _parse(text: str, default_name: str, source: str) -> Device:
         multiplier = Multiplier(dsp.whole("wide", narrow, 64), narrow, dsp.whole("accumulator", 0, 128))
     if resources.bram and not top.shapes("bram"):
         raise ValueError("bram must list a shape, since resources.bram is not zero")
-    name = top.text("name", default_name)
+    name, lut_inputs = top.text("name", default_name), top.whole("lut_inputs", 4, 6)
     return Device(
         name=name,
         family=top.text("family", "generic"),
         part=top.text("part", name),
-        lut_inputs=top.whole("lut_inputs", 4, 6),
-        shift_register=top.whole("shift_register", 0) if "shift_register" in top.entries else 0,
+        lut_inputs=lut_inputs,
         resources=resources,
-        delays=Delays(*(delays.positive(key) for key in _keys(Delays))),
+        delays=Delays(*(delays.number(key, 0.001, 100) for key in _keys(Delays))),
+        luts=_lut_costs(top, lut_inputs),
         dsp=multiplier,
         bram=top.shapes("bram") if resources.bram else (),
         lutram=top.shapes("lutram"),

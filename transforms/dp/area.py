@@ -1,8 +1,12 @@
 """What a finished circuit costs, counted cell by cell, and how fast it can be clocked."""
 
-from siloom.dialects.dp.cells import ACCUMULATORS, Cell, Kind
+from collections import defaultdict
+from collections.abc import Iterator
+
+from siloom.dialects.dp.cells import ACCUMULATORS, Cell, Kind, Schedule
 from siloom.dialects.dp.circuit import Circuit
 from siloom.dialects.dp.ops import circuit_of
+from siloom.dialects.dp.words import ONE, Bit, Bits
 from siloom.dialects.flow import KernelOp
 from siloom.support.device import Device
 from siloom.support.resources import Resources
@@ -10,39 +14,18 @@ from siloom.transforms import cost
 from siloom.transforms.dp.pipeline import input_arrival
 from siloom.transforms.dp.timing import Graph
 
-
-def _circuit(kernel: KernelOp) -> Circuit:
-    holder = circuit_of(kernel)
-    assert holder, "the kernel has not been through convert-qint-to-dp"
-    return holder.circuit
-
-
-def _cell_area(cell: Cell, device: Device) -> Resources:
-    match cell.kind:
-        case Kind.INPUT | Kind.ADDRESS:
-            return Resources()
-        case Kind.ROM if cell.param.block:
-            return cost.block_memory(cell.param.schedule.depth, cell.width, device) or Resources()
-        case Kind.ROM:
-            return cost.logic_table(cell.param.schedule.depth, cell.width, device)
-        case Kind.READ:
-            return cost.block_memory(len(cell.param), cell.width, device) or Resources()
-        case Kind.LOOKUP:
-            return cost.logic_table(len(cell.param), cell.width, device)
-        case Kind.MUL:
-            return Resources(dsp=1)
-        case Kind.LESS:
-            return Resources(lut=len(cell.inputs[0]) / 2)
-        case Kind.TOTAL if len(cell.inputs) == 2:
-            return Resources(dsp=1, lut=cell.width, ff=cell.width)
-    return Resources(lut=cell.width, ff=cell.width * (cell.kind in ACCUMULATORS))
+_LONGEST_RING = 3
+"""More interleaved accumulators than this wait in a RAM."""
 
 
 def kernel_area(kernel: KernelOp, device: Device) -> Resources:
     """A pipelined kernel, with its counters and its handshake."""
     circuit = _circuit(kernel)
-    control = Resources(lut=2 * circuit.latency, ff=circuit.latency + circuit.registers())
-    return sum((_cell_area(cell, device) for cell in circuit.cells), control)
+    cells = sum((_cell_area(cell, device) for cell in circuit.cells), Resources())
+    registers = circuit.registers() - sum(_registers_in_blocks(circuit, device))
+    flags = circuit.latency + (len(kernel.outputs) if len(kernel.outputs) > 1 else 0)
+    glue = Resources(lut=len(set(_inverted_bits(circuit))) * device.luts.inverter, ff=registers)
+    return cells + glue + _counters(circuit, device) + cost.handshake(flags, device)
 
 
 def kernel_period(kernel: KernelOp, device: Device) -> float:
@@ -51,3 +34,138 @@ def kernel_period(kernel: KernelOp, device: Device) -> float:
     graph = Graph(circuit, device, input_arrival(kernel, device))
     stages = [circuit.stage(index) for index in range(len(circuit.cells))]
     return graph.period(stages, circuit.latency) + device.delays.register
+
+
+def _circuit(kernel: KernelOp) -> Circuit:
+    holder = circuit_of(kernel)
+    assert holder, "the kernel has not been through convert-qint-to-dp"
+    return holder.circuit
+
+
+def _nets(*words: Bits) -> set[int]:
+    return {bit >> 1 for bits in words for bit in bits if bit > ONE}
+
+
+def _cell_area(cell: Cell, device: Device) -> Resources:
+    luts = device.luts
+    match cell.kind:
+        case Kind.INPUT | Kind.ADDRESS:
+            return Resources()
+        case Kind.LUT if len(cell.inputs[0]) <= device.lut_inputs:
+            return Resources(lut=luts.gate)
+        case Kind.LUT:
+            return cost.logic_table(1 << len(cell.inputs[0]), 1, device)
+        case Kind.ADD | Kind.SUB | Kind.CHAIN:
+            return _chain_area(cell, device)
+        case Kind.LESS:
+            return Resources(lut=len(_nets(*cell.inputs)) / 2 * luts.compare)
+        case Kind.MUX:
+            return cost.mux(2, cell.width, device)
+        case Kind.MUL:
+            return _product_area(cell, device)
+        case Kind.LOOKUP:
+            return cost.logic_table(len(cell.param), cell.width, device)
+        case Kind.READ:
+            return cost.block_memory(len(cell.param), cell.width, device) or Resources()
+        case Kind.ROM if cell.param.block:
+            return cost.block_memory(cell.param.schedule.depth, cell.width, device) or Resources()
+        case Kind.ROM:
+            return cost.logic_table(cell.param.schedule.depth, cell.width, device) + Resources(ff=cell.width)
+        case Kind.TOTAL | Kind.PEAK:
+            return _accumulator_area(cell, device)
+
+
+def _chain_area(cell: Cell, device: Device) -> Resources:
+    """With six inputs, a chain's LUT is only a wire where a single bit enters. A smaller one is always taken."""
+    places: list[tuple[Bit, Bits]]
+    if cell.kind is Kind.CHAIN:
+        spread = (
+            address for address, (width, _) in zip(cell.inputs[1:], cell.param, strict=True) for _ in range(width)
+        )
+        places = list(zip(cell.inputs[0], spread, strict=True))
+    else:
+        places = [(a, (b,)) for a, b in zip(*cell.inputs[:2], strict=True)]
+    tables = sum(len(_nets(address)) > 1 for _, address in places)
+    used = sum(len(_nets((raw,), address)) > 1 for raw, address in places) if device.lut_inputs >= 6 else cell.width
+    return cost.adder(used, device) + Resources(lut=tables * device.luts.addend)
+
+
+def _product_area(cell: Cell, device: Device) -> Resources:
+    adds_outside = cell.inputs[2] and not (device.dsp and device.dsp.accumulator)
+    return Resources(dsp=1) + cost.adder(cell.width if adds_outside else 0, device)
+
+
+def _accumulator_area(cell: Cell, device: Device) -> Resources:
+    ways, luts, in_block = cell.param.ways, device.luts, len(cell.inputs) == 2
+    if in_block and ways == 1:
+        return Resources(dsp=1)
+    if cell.kind is Kind.PEAK:
+        logic = Resources(lut=cell.width * (luts.compare + luts.mux))
+    else:
+        logic = Resources(dsp=1, lut=cell.width * luts.mux) if in_block else _adding(cell.width, device)
+    if ways <= _LONGEST_RING:
+        return logic + Resources(ff=cell.width * ways)
+    waiting = cost.memory(ways, cell.width, device, writable=True)
+    return logic + waiting + Resources(ff=cell.width * (1 if waiting.bram else 2))
+
+
+def _adding(bits: int, device: Device) -> Resources:
+    return cost.adder(bits, device) + Resources(lut=bits * device.luts.addend)
+
+
+def _inverted_bits(circuit: Circuit) -> Iterator[Bit]:
+    """Those that reach a carry chain's own multiplexer, or a DSP block."""
+    for cell in circuit.cells:
+        if cell.kind in (Kind.ADD, Kind.SUB, Kind.CHAIN, Kind.MUL):
+            words = cell.inputs if cell.kind is Kind.MUL else cell.inputs[:1]
+            yield from (bit for bits in words for bit in bits if bit & 1 and bit != ONE)
+
+
+def _counters(circuit: Circuit, device: Device) -> Resources:
+    """Each stage counts for itself, since the stages stall apart."""
+    schedules: set[tuple[int, Schedule]] = set()
+    moduli: list[int] = []
+    for index, cell in enumerate(circuit.cells):
+        if cell.kind in (Kind.ROM, Kind.ADDRESS):
+            schedules.add((circuit.stage(index), cell.param.schedule if cell.kind is Kind.ROM else cell.param))
+        elif cell.kind in ACCUMULATORS:
+            moduli = list(cell.param)
+    moduli += [count for _, schedule in schedules for count in (schedule.depth, schedule.hold)]
+    return sum((cost.counter(modulus, device) for modulus in moduli), Resources())
+
+
+def _registers_in_blocks(circuit: Circuit, device: Device) -> Iterator[int]:
+    """A DSP block that can add also has registers: two ranks for each factor, and one each for addend and result."""
+    if not device.dsp or not device.dsp.accumulator:
+        return
+    cells, needed = circuit.cells, defaultdict[int, int](int)  # The last stage that needs each net in the fabric.
+    for index, cell in enumerate(cells):
+        multiplies = cell.kind is Kind.MUL or (cell.kind is Kind.TOTAL and len(cell.inputs) == 2)
+        for operand, bits in enumerate(cell.inputs):
+            ranks = (2 if operand < 2 else 1) if multiplies and _is_one_register(circuit, bits) else 0
+            for net in _nets(bits):
+                needed[net] = max(needed[net], circuit.stage(index) - ranks)
+    for bit in circuit.result_bits():
+        needed[bit >> 1] = circuit.latency
+    first_reads = _first_reads(circuit)
+    for index, cell in enumerate(cells):
+        ready, nets = circuit.ready(index), range(cell.net, cell.net + cell.width)
+        ranks = 0
+        if cell.kind is Kind.MUL and circuit.last_reads[cell.net] >= 0:
+            ranks = min(first_reads[index] - ready, 1 if cell.inputs[2] else 2)
+        for net in nets:
+            span = max(circuit.last_reads[net] - ready, 0)
+            yield span - max(needed[net] - ready - ranks, 0)
+
+
+def _is_one_register(circuit: Circuit, bits: Bits) -> bool:
+    return len({circuit.drivers[net] for net in _nets(bits)}) == 1 and not any(bit & 1 for bit in bits)
+
+
+def _first_reads(circuit: Circuit) -> list[int]:
+    """The first stage that reads each cell."""
+    first = [circuit.latency] * len(circuit.cells)
+    for index, cell in enumerate(circuit.cells):
+        for driver in {circuit.drivers[net] for net in _nets(*cell.inputs)}:
+            first[driver] = min(first[driver], circuit.stage(index))
+    return first

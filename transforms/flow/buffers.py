@@ -9,6 +9,9 @@ from siloom.support.device import Device
 from siloom.support.resources import Resources
 from siloom.transforms import cost
 
+_WIDEST_MUX = 16
+"""Up to this many parts, a multiplexer of six-input LUTs is quick enough, and a third the size of a shift register."""
+
 
 def memory_style(depth: int, width: int, device: Device, registered: bool = True) -> str:
     """Where a buffer is cheapest. Only one whose reads are `registered` can be a block RAM."""
