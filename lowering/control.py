@@ -25,10 +25,15 @@ class Counter:
         if value.width > _WIDEST_DECODED:
             self.last = m.reg(value.eq(modulus - 2), step, init=int(start == modulus - 1), name=f"{name}_last")
         else:
-            self.last = value.eq(modulus - 1)
+            self.last = value.eq(modulus - 1).named(f"{name}_last")
         self.step, self.wraps = step, step & self.last
-        self.following = value + 1 if modulus == 1 << value.width else mux(self.last, 0, value + 1)
-        value.drive(m.reg(self.following, step, init=start, name=name))
+        natural = modulus == 1 << value.width
+        self.following = value + 1 if natural else mux(self.last, 0, value + 1)
+        if natural or start or value.width <= _WIDEST_DECODED:
+            value.drive(m.reg(self.following, step, init=start, name=name))
+        else:
+            # Wrapping through the registers' own reset saves a LUT a bit.
+            value.drive(m.reg(value + 1, step, init=0, clear=self.wraps, name=name))
         self.value: Signal = value
 
     @cached_property
@@ -49,25 +54,31 @@ class Counter:
 
 
 class Level:
-    """Counts up and down between 0 and `highest`, and tells how it stands by flags that come straight from registers."""
+    """Counts up and down between 0 and `highest`. Its flags come straight from registers."""
 
     def __init__(self, m: Circuit, highest: int, up: Signal, down: Signal, name: str, start: int = 0) -> None:
         self.m, self.highest, self.name, self.start = m, highest, name, start
-        self._down, self._changes, self._flags = down, up ^ down, dict[int, Signal]()
-        self._value = Wire(bits_for(highest))
-        change = down.repeat(self._value.width) | 1
-        self._value.drive(m.reg(self._value + change, self._changes, init=start, name=name))
+        self._down, self._changes, self._flags = down, (up ^ down).named(f"{name}_changes"), dict[int, Signal]()
+        self.value = Wire(bits_for(highest))
+        change = down.repeat(self.value.width) | 1
+        self.value.drive(m.reg(self.value + change, self._changes, init=start, name=name))
 
     def at_least(self, mark: int) -> Signal:
         if not 0 < mark <= self.highest:
             return const(mark <= 0, 1)
         if mark not in self._flags:
             self._flags[mark] = flag = Wire(1)
-            after_down = const(0, 1) if mark == self.highest else flag & self._value.ne(mark)
-            after_up = const(1, 1) if mark == 1 else flag | self._value.eq(mark - 1)
+            after_down = const(0, 1) if mark == self.highest else flag & self.value.ne(mark)
+            after_up = const(1, 1) if mark == 1 else flag | self.value.eq(mark - 1)
             following, init = mux(self._down, after_down, after_up), int(self.start >= mark)
             flag.drive(self.m.reg(following, self._changes, init=init, name=f"{self.name}_from{mark}"))
         return self._flags[mark]
+
+    @cached_property
+    def has_room(self) -> Signal:
+        """High below `highest`. It is held in this sense, not inverted, because it enables wide registers."""
+        following = self._down | self.value.ne(self.highest - 1)
+        return self.m.reg(following, self._changes, init=int(self.start < self.highest), name="room")
 
 
 def prefetched(

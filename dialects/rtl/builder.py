@@ -24,7 +24,7 @@ from siloom.dialects.rtl.names import Names, identifier
 from siloom.dialects.rtl.ops import RamOp, RegOp, RomOp, address_bits, width_of
 from siloom.dialects.rtl.signals import Signal, const
 
-CLOCK, RESET = "aclk", "aresetn"
+CLOCK, RESET, INNER_RESET = "aclk", "aresetn", "reset"
 
 
 class Netlist:
@@ -41,7 +41,11 @@ class Netlist:
 
 
 class Circuit:
-    """One module under construction. If clocked, its first ports are `aclk` and a synchronous active-low `aresetn`."""
+    """One module under construction. If clocked, its first ports are `aclk` and a synchronous reset.
+
+    The top module takes the active-low `aresetn`, and registers it as the active-high `reset` that all others take.
+    That is the polarity of an FPGA's registers: given the other, Yosys may spend an inverter on each one.
+    """
 
     def __init__(self, netlist: Netlist, name: str, clocked: bool) -> None:
         self.netlist, self.name, self.clocked = netlist, name, clocked
@@ -51,8 +55,10 @@ class Circuit:
         self._instances: list[Signal] = []
         self._names = Names()
         if clocked:
-            self.clock, self._resetn = self.input(CLOCK, 1), self.input(RESET, 1)
-            self.reset = ~self._resetn
+            self.clock, top = self.input(CLOCK, 1), name == netlist.top
+            self.reset: Signal = (
+                self.reg(~self.input(RESET, 1), name=INNER_RESET) if top else self.input(INNER_RESET, 1)
+            )
 
     def input(self, name: str, width: int) -> Signal:
         self._inputs[self._port(name, width)] = signal = Signal(None, width)
@@ -102,7 +108,7 @@ class Circuit:
 
     def instance(self, module: hw.HWModuleOp, name: str, inputs: Mapping[str, Signal]) -> dict[str, Signal]:
         """Place a finished module and return its outputs. The clock and reset connect themselves."""
-        given = {CLOCK: self.clock, RESET: self._resetn, **inputs} if self.clocked else inputs
+        given = {CLOCK: self.clock, INNER_RESET: self.reset, **inputs} if self.clocked else inputs
         ports = module.module_type.ports.data
         operands = tuple(given[port.port_name.data] for port in ports if port.dir.data.is_input_like())
         if [operand.width for operand in operands] != [width_of(arg) for arg in module.body.block.args]:

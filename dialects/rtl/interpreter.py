@@ -11,7 +11,7 @@ from xdsl.dialects import comb, hw
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from siloom.dialects.rtl.builder import CLOCK, RESET
+from siloom.dialects.rtl.builder import RESET
 from siloom.dialects.rtl.legality import check_legal
 from siloom.dialects.rtl.ops import MulOp, RamOp, RegOp, RomOp, width_of
 from siloom.dialects.rtl.signals import as_signed
@@ -56,9 +56,9 @@ class Simulator:
         self._schedule = [(net, *self._logic[net]) for net in order if net in self._logic]
 
     def reset(self) -> None:
-        """Hold `aresetn` low for one cycle."""
-        self.step(**{CLOCK: 0, RESET: 0})
-        self._values[self._inputs[RESET][0]] = 1
+        """Hold `aresetn` low for one cycle, and wait the one more that it takes to reach the registers."""
+        self.step(**{RESET: 0})
+        self.step(**{RESET: 1})
 
     def settle(self, **inputs: int) -> dict[str, int]:
         """Set some inputs, while the rest keep their values, and return the outputs as unsigned words."""

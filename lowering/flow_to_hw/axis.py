@@ -1,4 +1,7 @@
-"""The design's AXI4-Stream ports: whole bytes, `tlast`, zeros in the spare lanes, and on a bus `tkeep`."""
+"""The design's AXI4-Stream ports: whole bytes, `tlast`, zeros in the spare lanes, and on a bus `tkeep`.
+
+The reset reaches the registers one cycle late, so the ports are held shut by it directly.
+"""
 
 from dataclasses import replace
 
@@ -11,14 +14,15 @@ from siloom.transforms.flow.bus import PortFormat
 
 def input_port(m: Circuit, name: str, stream: Stream, form: PortFormat) -> Channel:
     """A sample's length is fixed, so `tlast` and `tkeep` tell nothing new, and are not read."""
-    bits, width = form.bits, form.width
-    channel = receive(m, name, stream, width)
+    port = receive(m, name, stream, form.width)
+    lanes = port.data[: form.bits * stream.lanes].split(stream.lanes)
+    channel = Channel(stream, cat(lane[: stream.bits] for lane in lanes), port.valid)
     if m.clocked:
+        port.ready.drive(channel.ready & ~m.reset)
         m.input(f"{name}_tlast", 1)
         if form.tkeep:
-            m.input(f"{name}_tkeep", width // 8)
-    lanes = channel.data[: bits * stream.lanes].split(stream.lanes)
-    return replace(channel, data=cat(lane[: stream.bits] for lane in lanes))
+            m.input(f"{name}_tkeep", form.width // 8)
+    return channel
 
 
 def output_port(m: Circuit, name: str, channel: Channel, form: PortFormat) -> None:
@@ -27,7 +31,8 @@ def output_port(m: Circuit, name: str, channel: Channel, form: PortFormat) -> No
     last = Counter(m, stream.beats, channel.moves, f"{name}_beat").last
     data = cat(lane.resize(bits, stream.range.lo < 0) for lane in channel.lanes)
     filled = ((stream.size - 1) % stream.lanes + 1) * bits
-    send(m, name, replace(channel, data=cat([data[:filled], mux(last, 0, data[filled:])]).resize(width)))
+    padded = cat([data[:filled], mux(last, 0, data[filled:])]).resize(width)
+    send(m, name, replace(channel, data=padded, valid=channel.valid & ~m.reset if m.clocked else channel.valid))
     if m.clocked:
         m.output(f"{name}_tlast", last)
         if form.tkeep:

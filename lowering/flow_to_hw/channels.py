@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from siloom.dialects.flow import Stream
 from siloom.dialects.rtl import Circuit, Signal, Wire, all_of, cat, const
@@ -22,7 +23,7 @@ class Channel:
     valid: Signal
     ready: Wire = field(default_factory=lambda: Wire(1))
 
-    @property
+    @cached_property
     def moves(self) -> Signal:
         return self.valid & self.ready
 
@@ -45,6 +46,7 @@ def receive(m: Circuit, port: str, stream: Stream, width: int | None = None) -> 
         return Channel(stream, data, const(1, 1))
     channel = Channel(stream, data, m.input(f"{port}_tvalid", 1))
     m.output(f"{port}_tready", channel.ready)
+    channel.moves.named(f"{port}_moves")
     return channel
 
 
@@ -54,6 +56,7 @@ def send(m: Circuit, port: str, channel: Channel) -> None:
     if m.clocked:
         m.output(f"{port}_tvalid", channel.valid)
         channel.ready.drive(m.input(f"{port}_tready", 1))
+        channel.moves.named(f"{port}_moves")
 
 
 def join(channels: Sequence[Channel], wanted: Signal) -> None:

@@ -24,31 +24,34 @@ def reach(loops: Sequence[Loop]) -> tuple[int, int]:
     return sum(loop.reach().lo for loop in loops), sum(loop.reach().hi for loop in loops)
 
 
+def moves(loops: Sequence[Loop], lap: int) -> list[Array]:
+    """How far a step can move the sum of `loops`: into a sample that starts `lap` further on, or as each loop turns."""
+    rewinds = [_last(loop) - first([loop]) for loop in loops]
+    turns = [np.diff(loop.table) if loop.table else np.array([loop.stride]) for loop in loops]
+    return [turn - sum(rewinds[index:]) for index, turn in enumerate([np.array([lap]), *turns])]
+
+
 class Walk:
     """`ends` is high as the nest takes its last step."""
 
     def __init__(self, m: Circuit, extents: Sequence[int], step: Signal) -> None:
         self.m, self.step = m, step
         self.counters = loop_nest(m, extents, step, "loop")
-        self.ends = self.counters[0].wraps
+        self.ends = self.counters[0].wraps.named("sample_ends")
 
     def move(self, loops: Sequence[Loop], lap: int, width: int, modulus: int | None = None) -> Signal:
-        """How far the next step moves the sum of `loops`, where each sample starts `lap` further than the one before."""
-        modulus = modulus or 1 << width
-        rewinds = [_last(loop) - first([loop]) for loop in loops]
-        move = const((lap - sum(rewinds)) % modulus, width)
-        for index, (loop, counter) in enumerate(zip(loops, self.counters, strict=True)):
-            inner = sum(rewinds[index + 1 :])
-            if loop.table is None:
-                turn = const((loop.stride - inner) % modulus, width)
-            else:
-                turn = self._listed((np.diff(loop.table, append=loop.table[-1]) - inner) % modulus, counter, width)
-            move = mux(counter.last, move, turn)
+        """Which of the `moves` the next step makes."""
+        (restart,), *turns = (each % (modulus or 1 << width) for each in moves(loops, lap))
+        move = const(restart, width)
+        for turn, counter in zip(turns, self.counters, strict=True):
+            move = mux(
+                counter.last, move, self._listed(turn, counter, width) if len(turn) > 1 else const(turn[0], width)
+            )
         return move
 
-    def _listed(self, moves: Array, counter: Counter, width: int) -> Signal:
-        ahead = Counter(self.m, len(moves), counter.step, f"{counter.name}_ahead", start=1)
-        return prefetched(ahead, moves, width, name="moves")
+    def _listed(self, turns: Array, counter: Counter, width: int) -> Signal:
+        ahead = Counter(self.m, counter.modulus, counter.step, f"{counter.name}_ahead", start=1)
+        return prefetched(ahead, np.append(turns, 0), width, name="moves")
 
 
 def _last(loop: Loop) -> int:

@@ -15,10 +15,11 @@ from siloom.transforms.flow.bus import AdaptPorts
 DEVICES = ["xc7z020", "lfe5u-85f", "ice40up5k"]
 
 
-@pytest.mark.parametrize(("depth", "latency"), [(1, 1), (2, 1), (3, 1), (19, 1), (1, 2), (2, 2), (3, 2), (600, 2)])
-def test_fifo(depth, latency, tmp_path):
+@pytest.mark.parametrize("device", DEVICES[::2])
+@pytest.mark.parametrize(("depth", "latency"), [(1, 1), (2, 1), (3, 1), (4, 1), (19, 1), (1, 2), (3, 2), (600, 2)])
+def test_fifo(depth, latency, device, tmp_path):
     g = Streams(stream(24, 2))
-    hardware = Hardware(g.module(g.fifo(g.inputs[0], depth, latency)), tmp_path)
+    hardware = Hardware(g.module(g.fifo(g.inputs[0], depth, latency)), tmp_path, device=device)
     run = hardware.check_timing().check()
     if depth > latency:
         assert (run.latency, run.interval) == (11 + latency, 12)
@@ -79,7 +80,9 @@ def window(rng):
             origins = (moves[:, None] + origins).reshape(-1, 3)
         else:
             loops.append(loop)
-    return stream(height * width * pixel, lanes), Nest(tuple(loops), origins, (height, width), rng.choice([0, 9, -3]))
+    return stream(height * width * pixel, lanes), Nest(
+        tuple(loops), origins, (height, width), rng.choice([0, 5, 9, -3])
+    )
 
 
 def shuffle(rng):
