@@ -13,11 +13,10 @@ from xdsl.ir import SSAValue
 from siloom.dialects.flow import Nest, Packing, Reading, ReorderOp, Stream, stream_of
 from siloom.dialects.flow.movement import shared_row
 from siloom.dialects.flow.nest import merged
-from siloom.dialects.flow.types import ceil_div
 from siloom.support.device import Device
 from siloom.support.resources import Resources
-from siloom.transforms import cost
 from siloom.transforms.flow.bodies import divisors
+from siloom.transforms.flow.estimate import reorder_area, repack_area
 from siloom.transforms.flow.tiling import Tile, over_padded_rows, packing_of, tiled
 
 
@@ -62,29 +61,10 @@ def port_packings(stream: Stream, budget: int) -> list[Packing]:
     return [packing for packing in options if packing.beats(stream.size) <= max(budget, stream.beats)]
 
 
-def repack_area(a: Packing, b: Packing, bits: int, device: Device) -> Resources:
-    ratio = ceil_div(max(a, b).lanes, min(a, b).lanes)
-    steering = cost.mux(ratio, b.lanes * bits, device) if a > b else Resources(lut=ratio)
-    control = ratio.bit_length() + (0 if a.dense and b.dense else 4)
-    return steering + Resources(lut=4 + control, ff=max(a, b).lanes * bits + control)
-
-
+@lru_cache(maxsize=1 << 14)
 def route_area(stream: Stream, start: Packing, end: Packing, budget: int, device: Device) -> Resources:
     steps = pairwise(route(start, end, stream.size, budget))
     return sum((repack_area(a, b, stream.bits, device) for a, b in steps), Resources())
-
-
-def reorder_area(reading: Reading, bits: int, depth: int, device: Device) -> Resources:
-    nest, ports = reading.nest, len(reading.ports)
-    lanes = len(nest.origins)
-    buffers = cost.memory(1 << (depth - 1).bit_length(), reading.lanes * bits, device, writable=True) * ports
-    counters = sum(loop.extent.bit_length() for loop in nest.loops) + 3 * reading.words.bit_length()
-    control = Resources(lut=2 * counters + ports * depth.bit_length() + 8 * len(nest.limits), ff=counters)
-    return (
-        buffers
-        + control
-        + Resources(lut=lanes * bits / 2 if nest.limits else 0, ff=0 if buffers.bram else lanes * bits)
-    )
 
 
 @dataclass(frozen=True, eq=False)

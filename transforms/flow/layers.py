@@ -12,7 +12,7 @@ from siloom.dialects import flow
 from siloom.dialects.syntax import listed
 from siloom.support.device import Device
 from siloom.support.resources import Resources
-from siloom.transforms.flow.estimate import area_of
+from siloom.transforms.flow.estimate import op_area
 from siloom.transforms.flow.folding.rates import turns_of
 from siloom.transforms.flow.generate import Folded
 from siloom.transforms.flow.schedule import ACTIVE
@@ -90,7 +90,7 @@ def completed(planned: Outline, function: FuncOp, device: Device) -> tuple[Outli
     areas, times = [Resources()] * len(layers), [list[int]() for _ in layers]
     waiting: dict[tuple[int | str, int | str], int] = {}
     for op in stream_ops(function.body.block):
-        area, numbers = area_of(op, device), layers_of(op) or range(len(layers))[:1]
+        area, numbers = op_area(op, device), layers_of(op) or range(len(layers))[:1]
         total += area
         weights = [[1e-6 + amount for amount in astuple(layers[number].estimate)] for number in numbers]
         sums = [sum(column) for column in zip(*weights, strict=True)]
