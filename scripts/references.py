@@ -110,10 +110,11 @@ def parts_of(op: type[Operation]) -> str:
     if not issubclass(op, IRDLOperation):
         return ""
     definition = op.get_irdl_definition()
+    attributes = definition.properties | definition.attributes
     parts = {
         "Operands": definition.operands,
         "Results": definition.results,
-        "Attributes": [*definition.properties.items(), *definition.attributes.items()],
+        "Attributes": [item for item in attributes.items() if not item[0].endswith("SegmentSizes")],
         "Regions": definition.regions,
     }
 
@@ -158,7 +159,7 @@ def onnx_ops() -> Iterator[str]:
 
 def operators() -> Iterator[str]:
     import_module("siloom.frontends.paddle")  # Its handlers are registered on import.
-    handled = set(HANDLERS.operators())
+    handled = {*HANDLERS.operators(), ("", "Upsample")}  # Upsample is upgraded as an old Resize.
     keys = handled | set(FABRIC) | {(last.domain, last.op_type) for last, _ in standard()}
     yield "# Supported operators"
     yield (
@@ -176,7 +177,7 @@ def operators() -> Iterator[str]:
     )
 
     def kind(key: tuple[str, str]) -> str:
-        return "Fabric" if key in FABRIC else "Rewritten" if key in handled else "Host"
+        return "Fabric" if key in FABRIC or key == ("", "Constant") else "Rewritten" if key in handled else "Host"
 
     sections: dict[tuple[tuple[str, str], ...], list[str]] = {}
     for domain, members in groupby(sorted(keys), lambda key: key[0]):

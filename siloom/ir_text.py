@@ -79,8 +79,12 @@ class Source:
                 self._check_order(function.body.block, set())
         try:
             module.verify()
-        except VerifyException as error:
-            raise self.fault(_first_invalid(module), str(error)) from None
+        except MemoryError:
+            raise
+        except Exception as error:  # A verifier may trip over one broken rule while it checks another.
+            op = _first_invalid(module)
+            stated = isinstance(error, VerifyException | CompileError)
+            raise self.fault(op, str(error) if stated else f"{(op or module).name} is malformed: {error}") from None
 
     def _check_order(self, block: Block, defined: set[SSAValue]) -> None:
         """xDSL accepts a use before its definition, and with it a cycle."""
@@ -104,7 +108,7 @@ def _first_invalid(module: ModuleOp) -> Operation | None:
     for op in module.walk(region_first=True):
         try:
             op.verify(verify_nested_ops=False)
-        except VerifyException:
+        except Exception:
             return op
     return None
 
@@ -122,13 +126,26 @@ class _Parser(Parser):
 
     def __init__(self, ctx: Context, source: Source) -> None:
         self.source = source
+        self.expanded = 0
         super().__init__(ctx, source.text, source.name)
 
     def parse_operation(self) -> Operation:
         start = self.pos
         op = super().parse_operation()
         self.source.starts[op] = start
+        if not op.regions:
+            self._count_expansion(op, start)
         return op
+
+    def _count_expansion(self, op: Operation, start: int) -> None:
+        """A few characters can stand for a large tensor, and a few lines for more than memory holds."""
+        held = (getattr(attribute, "data", None) for attribute in (*op.properties.values(), *op.attributes.values()))
+        size = sum(len(data.data) for data in held if isinstance(data, BytesAttr))
+        self.expanded += max(0, size - 4 * (self.pos - start))
+        try:
+            limits.EXPANDED_BYTES.check(self.expanded, "the text")
+        except CompileError as error:
+            self.raise_error(str(error), start)
 
     def parse_optional_attribute(self) -> Attribute | None:
         token = self._current_token

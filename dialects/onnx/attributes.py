@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import (
     Signedness,
     StringAttr,
     f32,
+    i1,
 )
 from xdsl.ir import Attribute, BuiltinAttribute, Data, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
@@ -137,8 +138,9 @@ def to_attribute(value: Any, kind: int | None = None) -> Attribute:
     if kind == AttributeProto.TENSOR or (kind is None and isinstance(value, np.ndarray)):
         return elements(value)
     if isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim):
-        items = [to_attribute(item, _ITEM_KINDS.get(kind or 0)) for item in value]
-        return adopt(ArrayAttr(items))
+        if kind != AttributeProto.FLOATS and all(isinstance(item, int | np.integer) for item in value):
+            return Ints(tuple(map(int, value)))
+        return adopt(ArrayAttr(to_attribute(item, _ITEM_KINDS.get(kind or 0)) for item in value))
     if isinstance(value, str | bytes):
         return StringAttr(value if isinstance(value, str) else value.decode())
     if isinstance(value, np.dtype | type):
@@ -151,14 +153,14 @@ def to_attribute(value: Any, kind: int | None = None) -> Attribute:
 def to_python(attribute: Attribute, kind: int | None = None) -> Any:
     """An attribute as an int, float, str, list or array. Cast's `to` is a `TensorProto` code, as it is in ONNX."""
     match attribute:
+        case Ints():
+            return list(attribute.data)
         case IntegerAttr():
-            return abs(attribute.value.data) if attribute.type == IntegerType(1) else attribute.value.data
+            return abs(attribute.value.data) if attribute.type == i1 else attribute.value.data
         case FloatAttr():
             return attribute.value.data
         case StringAttr():
             return attribute.data
-        case Ints():
-            return list(attribute.data)
         case ArrayAttr():
             return [to_python(item) for item in attribute]
         case DenseIntOrFPElementsAttr():

@@ -5,6 +5,7 @@ print only those spellings that any MLIR parser, xDSL's included, reads exactly.
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from io import StringIO
 from math import prod
 from typing import Any, Self
@@ -32,6 +33,11 @@ def storage_dtype(type_: Attribute) -> np.dtype[Any]:
     return dtype
 
 
+@lru_cache(maxsize=4096)
+def _layout(type_: Attribute) -> tuple[np.dtype[Any], tuple[int, ...], np.dtype[Any]]:
+    return storage_dtype(type_), static_shape(type_) or (), dtype_of(type_)
+
+
 @irdl_attr_definition
 class Elements(ParametrizedAttribute, BuiltinAttribute):
     """A tensor of numbers, held as bytes and written as MLIR's `dense<...>`."""
@@ -56,8 +62,8 @@ class Elements(ParametrizedAttribute, BuiltinAttribute):
     @property
     def array(self) -> NDArray[Any]:
         """The values, which share the attribute's memory and so are read-only."""
-        stored = np.frombuffer(self.data.data, storage_dtype(self.type)).reshape(static_shape(self.type) or ())
-        return stored.astype(dtype_of(self.type), copy=False)
+        stored, shape, dtype = _layout(self.type)
+        return np.frombuffer(self.data.data, stored).reshape(shape).astype(dtype, copy=False)
 
     def print_builtin(self, printer: Printer) -> None:
         shown = "..." if elides(printer, prod(static_shape(self.type) or ())) else self._literal()

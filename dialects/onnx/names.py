@@ -58,6 +58,9 @@ class Notes(_Descriptive):
         printer.print_string("{...}") if isinstance(printer, ElidingPrinter) else printer.print_attribute(self.data)
 
 
+_UNNAMED = Label("")
+
+
 def hide_from_cse(attributes: dict[str, Attribute]) -> None:
     """Turn the names and metadata that a parser has read into labels."""
     if NODE_NAME in attributes:
@@ -137,8 +140,8 @@ def tensor_name(value: SSAValue) -> str | None:
     if isinstance(value, OpResult) and value.op.name == "onnx.Constant":
         return value.op.location.desc.data if isinstance(value.op.location, NameLoc) else None
     op, key, index, _ = _holder(value)
-    names = strings(op.attributes.get(key)) if op is not None else []
-    return names[index] or None if index < len(names) else None
+    names = op.attributes.get(key) if op is not None else None
+    return text(names.data[index]) or None if isinstance(names, ArrayAttr) and index < len(names) else None
 
 
 def set_tensor_name(value: SSAValue, name: str | None) -> None:
@@ -152,10 +155,11 @@ def set_tensor_name(value: SSAValue, name: str | None) -> None:
     else:
         op, key, index, count = _holder(value)
         assert op is not None
-        names = (strings(op.attributes.pop(key, None)) + [""] * count)[:count]
-        names[index] = name or ""
-        if any(names):
-            op.attributes[key] = _labels(names)
+        old = op.attributes.pop(key, None)
+        labels = [*(old.data if isinstance(old, ArrayAttr) else ()), *[_UNNAMED] * count][:count]
+        labels[index] = Label(name or "")
+        if any(map(text, labels)):
+            op.attributes[key] = ArrayAttr(labels)
 
 
 def ssa_hint(name: str) -> str | None:

@@ -24,7 +24,7 @@ from siloom.dialects.onnx.checks import check_attributes
 from siloom.dialects.onnx.elements import Elements, StringElements
 from siloom.dialects.onnx.inference import check_result_types, has_rule, is_placeholder
 from siloom.dialects.onnx.literals import parse_optional_elements
-from siloom.dialects.onnx.schemas import Signature, newest, older_version_for, signatures
+from siloom.dialects.onnx.schemas import Signature, older_version_for, signatures
 from siloom.dialects.onnx.structure import YieldOp
 from siloom.dialects.onnx.types import NONE, UNKNOWN
 from siloom.support.errors import CompileError
@@ -86,7 +86,7 @@ class OnnxOp(Operation):
 
     @property
     def is_newest(self) -> bool:
-        return self.signature is None or self.signature is newest(self.domain, self.op_type)
+        return self.signature is None or self.signature.is_newest
 
     @property
     def node_name(self) -> str:
@@ -226,6 +226,8 @@ class ConstantOp(OnnxOp):
     @property
     def array(self) -> NDArray[Any]:
         ((name, attribute),) = self.properties.items()
+        if isinstance(attribute, Elements):
+            return attribute.array
         return np.asarray(to_python(attribute), _CONSTANT_DTYPES.get(name.removeprefix("value_").removesuffix("s")))
 
     def check_form(self, *, check_results: bool = True) -> None:
@@ -329,8 +331,7 @@ SINGLE_RESULT = {"MaxPool": "MaxPoolSingleOut", "BatchNormalization": "BatchNorm
 
 def class_name(signature: Signature) -> str:
     """An operator's newest version has its plain name, and each other has a suffix, as in `ClipV6`."""
-    plain = signature is newest(signature.domain, signature.op_type)
-    return signature.op_type if plain else f"{signature.op_type}V{signature.version}"
+    return signature.op_type if signature.is_newest else f"{signature.op_type}V{signature.version}"
 
 
 @cache

@@ -44,6 +44,10 @@ class Signature:
     version: int
 
     @cached_property
+    def is_newest(self) -> bool:
+        return self is newest(self.domain, self.op_type)
+
+    @cached_property
     def inputs(self) -> tuple[Formal, ...]:
         return tuple(map(_formal, self.schema.inputs))
 

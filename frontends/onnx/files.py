@@ -1,6 +1,7 @@
 """Read and write ONNX files, and say plainly what is wrong with one that cannot be read."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,10 +16,15 @@ from siloom.support.files import read_file, write_atomically
 _AGAIN = "Download or export the model again."
 _LFS_POINTER = b"version https://git-lfs"
 _OTHER_FORMATS = {
-    b"PK\x03\x04": "a zip archive, such as a PyTorch or Keras checkpoint",
-    b"\x89HDF": "an HDF5 file, such as a Keras checkpoint",
-    b"\x1f\x8b": "a gzip archive",
-    b"<": "a web page",
+    rb"PK\x03\x04": "a zip archive, such as a PyTorch or Keras checkpoint",
+    rb"\x89HDF": "an HDF5 file, such as a Keras checkpoint",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb"\x1f\x8b": "a gzip archive",
+    rb"....TFL3": "a TensorFlow Lite model",
+    rb"....ORTM": "in onnxruntime's own format",
+    rb"....\0\0\0\0\{": "a safetensors file",
+    rb"(<\s*)?ir_version": "text that describes a model",
+    rb" *<": "a web page",
 }
 
 
@@ -26,7 +32,7 @@ def load_model(path: str | os.PathLike[str]) -> ModelProto:
     """Read an ONNX file, with any external data from its folder."""
     path = Path(path)
     model = parse_model(read_file(path), str(path))
-    load_external_data(model, path.parent)
+    load_external_data(model, path)
     return model
 
 
@@ -50,7 +56,7 @@ def parse_model(data: bytes, name: str) -> ModelProto:
         raise CompileError(f"{name} is empty", remedy=_AGAIN)
     refuse_lfs_pointer(data, name)
     for magic, what in _OTHER_FORMATS.items():
-        if data.startswith(magic):
+        if re.match(magic, data, re.DOTALL):
             raise CompileError(f"{name} is {what}, and not an ONNX model", remedy="Export the model to ONNX.")
     try:
         model = ModelProto.FromString(data)
@@ -66,10 +72,10 @@ def refuse_lfs_pointer(data: bytes, name: str) -> None:
         raise CompileError(f"{name} is a Git LFS pointer, and not the file itself", remedy="Run `git lfs pull`.")
 
 
-def load_external_data(model: ModelProto, folder: Path) -> None:
-    """Bring into the model the weights that it keeps in files within `folder`."""
+def load_external_data(model: ModelProto, path: Path) -> None:
+    """Bring into the model the weights that it keeps in files within the folder of its own file, `path`."""
     tensors = [*_graph_tensors(model.graph), *(t for f in model.functions for n in f.node for t in _node_tensors(n))]
-    spans = [(t, *_locate(t, folder)) for t in tensors if t.data_location == TensorProto.EXTERNAL]
+    spans = [(t, *_locate(t, path)) for t in tensors if t.data_location == TensorProto.EXTERNAL]
     limits.WEIGHT_BYTES.check(sum(length for *_, length in spans), "the model")
     for tensor, file, offset, length in spans:
         try:
@@ -82,15 +88,17 @@ def load_external_data(model: ModelProto, folder: Path) -> None:
         tensor.ClearField("external_data")
 
 
-def _locate(tensor: TensorProto, folder: Path) -> tuple[Path, int, int]:
+def _locate(tensor: TensorProto, model_path: Path) -> tuple[Path, int, int]:
     """The file, offset and length of a tensor's external data."""
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location = str(entries.get("location", ""))
     subject = f"the data of {tensor.name!r}"
     try:
         # Links are resolved first, so that one cannot lead out of the folder.
-        file = (folder / location).resolve()
-        if Path(location).is_absolute() or not file.is_relative_to(folder.resolve()):
+        # A download cache links both the model and its data into one store, which is then the model's folder too.
+        file = (model_path.parent / location).resolve()
+        folders = (model_path.parent.resolve(), model_path.resolve().parent)
+        if Path(location).is_absolute() or not any(map(file.is_relative_to, folders)):
             remedy = "Copy the data file beside the model, or save the model again with its data there."
             raise CompileError(f"{subject} is in {location!r}, which is outside the model's folder", remedy=remedy)
         if not file.is_file():

@@ -2,9 +2,11 @@
 
 import heapq
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain
+from math import prod
 
-from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, SparseTensorProto
 
 from siloom.support import limits
 from siloom.support.errors import CompileError
@@ -19,30 +21,65 @@ def describe(node: NodeProto) -> str:
     return str(node.name or next(filter(None, node.output), node.op_type))
 
 
+@dataclass
+class _Size:
+    """What some nodes amount to once their functions are inlined."""
+
+    nodes: int = 0
+    depth: int = 0
+    expanded: int = 0
+    """The bytes that import makes beyond those in the file."""
+
+    def include(self, inner: "_Size") -> None:
+        self.nodes += max(inner.nodes, 1)
+        self.depth = max(self.depth, inner.depth + 1)
+        self.expanded += inner.expanded
+
+
 def check_size(model: ModelProto) -> None:
     """Refuse a model that is too large or too deep once its functions are inlined."""
-    bodies = {(f.domain, f.name, f.overload): f.node for f in model.functions}
-    sizes: dict[tuple[str, str, str], tuple[int, int] | None] = {}
+    bodies = {(f.domain, f.name, f.overload): f for f in model.functions}
+    sizes: dict[tuple[str, str, str], _Size | None] = {}
 
-    def measure(nodes: Sequence[NodeProto], level: int) -> tuple[int, int]:
-        """The number of nodes, and the depth of nesting, from here down."""
+    def of_graph(graph: GraphProto, level: int) -> _Size:
+        weights = len(graph.initializer) + len(graph.sparse_initializer)
+        limits.PORTS.check(max(len(graph.input) - weights, len(graph.output)), "the graph")
+        size = of_nodes(graph.node, level)
+        return _Size(size.nodes + weights, size.depth, size.expanded + sum(map(_dense_bytes, graph.sparse_initializer)))
+
+    def of_call(node: NodeProto, key: tuple[str, str, str], level: int) -> _Size:
+        if key not in sizes:
+            sizes[key] = None
+            size = sizes[key] = of_nodes(bodies[key].node, level)
+            size.expanded += bodies[key].ByteSize()
+        if (known := sizes[key]) is None:
+            raise CompileError(f"function {node.op_type!r} calls itself", remedy="Use a Loop in its place.")
+        return known
+
+    def of_nodes(nodes: Sequence[NodeProto], level: int) -> _Size:
         limits.NESTING.check(level, "the model")
         limits.NODES.check(len(nodes), "the model")
-        total, depth = 0, 0
+        total = _Size()
         for node in nodes:
-            key = (node.domain, node.op_type, node.overload)
-            if key in bodies and key not in sizes:
-                sizes[key] = None
-                sizes[key] = measure(bodies[key], level + 1)
-            if (size := sizes.get(key, (1, -1))) is None:
-                raise CompileError(f"function {node.op_type!r} calls itself", remedy="Use a Loop in its place.")
-            for count, below in [size, *(measure(graph.node, level + 1) for graph in subgraphs(node))]:
-                total, depth = total + max(count, 1), max(depth, below + 1)
-        return total, depth
+            limits.PORTS.check(len(node.output), "it", node=describe(node))
+            if (key := (node.domain, node.op_type, node.overload)) in bodies:
+                total.include(of_call(node, key, level + 1))
+            else:
+                total.nodes += 1
+            for graph in subgraphs(node):
+                total.include(of_graph(graph, level + 1))
+            total.expanded += sum(_dense_bytes(a.sparse_tensor) for a in node.attribute if a.HasField("sparse_tensor"))
+        return total
 
-    nodes, depth = measure(model.graph.node, 0)
-    limits.NODES.check(nodes, "the model")
-    limits.NESTING.check(depth, "the model")
+    size = of_graph(model.graph, 0)
+    limits.NODES.check(size.nodes, "the model")
+    limits.NESTING.check(size.depth, "the model")
+    limits.EXPANDED_BYTES.check(size.expanded, "the model")
+
+
+def _dense_bytes(tensor: SparseTensorProto) -> int:
+    limits.RANK.check(len(tensor.dims), "a sparse constant")
+    return 4 * abs(prod(tensor.dims))  # As if it held floats: its own size is checked when its type is known.
 
 
 def instantiate(function: FunctionProto, call: NodeProto) -> GraphProto:

@@ -18,5 +18,5 @@ class OnnxFrontend(Frontend):
 
     def parse(self, ctx: Context, input: IO[bytes], input_name: str) -> ModuleOp:
         model = parse_model(input.read(), input_name)
-        load_external_data(model, Path(input_name).parent)
+        load_external_data(model, Path(input_name))
         return import_model(model)
