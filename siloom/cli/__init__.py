@@ -15,6 +15,7 @@ from siloom.support.errors import CompileError
 
 COMMANDS = {
     "compile": "compile a model to SystemVerilog",
+    "quantize": "quantise a float model from typical inputs, and write it as QDQ or QONNX",
     "run": "run samples through a build, in software or in simulated RTL",
     "verify": "check a build's RTL against its software model, and that against the source model",
     "explore": "compile a model at many rates, widths and clocks, and plot the Pareto front",

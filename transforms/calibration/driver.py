@@ -18,15 +18,16 @@ from siloom.dialects.onnx import OnnxOp, input_names, main_function, output_name
 from siloom.support.errors import CompileError
 from siloom.transforms.calibration import rewriting
 from siloom.transforms.calibration.equalization import equalize
-from siloom.transforms.calibration.execution import Executor, require_finite
+from siloom.transforms.calibration.execution import Executor
 from siloom.transforms.calibration.grids import Array
-from siloom.transforms.calibration.kinds import PRODUCTS, is_float, kind_of, sizes
+from siloom.transforms.calibration.kinds import PRODUCTS, is_float, kind_of
 from siloom.transforms.calibration.measurement import errors, errors_alone
 from siloom.transforms.calibration.plan import Plan, plan_quantizers
 from siloom.transforms.calibration.products import Product
 from siloom.transforms.calibration.report import CalibrationReport, LayerReport
 from siloom.transforms.calibration.rewriting import Format
 from siloom.transforms.calibration.simulation import MAX_BITS, Scheme, Simulation, old_bias, site_bits
+from siloom.transforms.calibration.splitting import split_fused_layers
 from siloom.transforms.calibration.widths import MIN_BITS, narrowest
 
 
@@ -56,6 +57,7 @@ def calibrate(
     """Quantise an optimised module with static shapes, in place. `samples` has an array for each input, by name."""
     options, function = options or CalibrationOptions(), main_function(module)
     arrays = _checked(function, samples)
+    split_fused_layers(function)
     rewriting.drop_unused(function)
     plan = plan_quantizers(function)
     _check_layers(plan, options)
@@ -85,7 +87,9 @@ def _checked(function: FuncOp, samples: Mapping[str, Array]) -> list[Array]:
             raise CompileError(f"input {name!r} has no fixed shape", remedy="Give one with --input-shape.")
         array = np.asarray(samples.get(name, ()))
         if not array.ndim or not array.size or prod(array.shape[1:]) != prod(shape):
-            raise CompileError(f"the calibration data has no samples of shape {list(shape)} for {name!r}", remedy=remedy)
+            raise CompileError(
+                f"the calibration data has no samples of shape {list(shape)} for {name!r}", remedy=remedy
+            )
         arrays.append(array.reshape(len(array), *shape))
     if len({len(array) for array in arrays}) != 1:
         raise CompileError("the calibration data has no one number of samples", remedy=remedy)
@@ -134,7 +138,9 @@ def _report(simulation: Simulation, scheme: Scheme, bits: int | None) -> Calibra
             node=name,
             op=_main_operator(ops),
             weight_bits=scheme.widths[name] if name in weighted else None,
-            input_bits=max((site_bits(site, scheme.widths) for site in plan.sites if name in site.layers), default=None),
+            input_bits=max(
+                (site_bits(site, scheme.widths) for site in plan.sites if name in site.layers), default=None
+            ),
             error=_rounded(error),
             alone=_rounded(alone[name]),
         )
@@ -143,7 +149,9 @@ def _report(simulation: Simulation, scheme: Scheme, bits: int | None) -> Calibra
     end = executor.function.body.block.last_op
     names = dict(zip(end.operands if end else (), output_names(executor.function), strict=True))
     labels = [names.get(value) or tensor_name(value) or f"output {i}" for i, value in enumerate(executor.wanted)]
-    return CalibrationReport(len(simulation.samples[0]), bits, dict(zip(labels, map(_rounded, outputs), strict=True)), layers)
+    return CalibrationReport(
+        len(simulation.samples[0]), bits, dict(zip(labels, map(_rounded, outputs), strict=True)), layers
+    )
 
 
 def _main_operator(ops: Sequence[OnnxOp]) -> str:
@@ -158,9 +166,9 @@ def _write(scheme: Scheme, style: Format) -> None:
     # All that reads the graph's structure comes before the quantisers, which change it.
     for product, shift in scheme.shifts.items():
         bias, steps = old_bias(product) + shift, scheme.sum_steps(product)
-        whole = style == "qdq" and steps is not None and np.abs(bias / steps).max() < 2**31
+        whole = steps is not None and np.abs(bias / steps).max() < 2**31
         if bias.any() or product.bias():
-            rewriting.set_bias(product, bias, steps if whole else None)
+            rewriting.set_bias(product, bias, steps if whole else None, style)
     for product, (codes, scales) in scheme.weights.items():
         rewriting.quantize_weights(product, codes, scales, scheme.widths[product.op.node_name], style)
     for site, grid in scheme.grids.items():
@@ -182,5 +190,7 @@ class OnnxCalibrate(ModulePass):
             with Path(self.data).open("rb") as file:
                 samples = dict(np.load(file))
         except (OSError, EOFError, TypeError, ValueError, BadZipFile):
-            raise CompileError(f"{self.data} is not a readable .npz file", remedy="Write it with numpy.savez.") from None
+            raise CompileError(
+                f"{self.data} is not a readable .npz file", remedy="Write it with numpy.savez."
+            ) from None
         calibrate(op, samples, CalibrationOptions(self.bits, format=self.format))

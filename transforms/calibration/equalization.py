@@ -16,13 +16,14 @@ from siloom.dialects.onnx import Graph, OnnxOp, constant_value, dtype_of
 from siloom.transforms.calibration.execution import Executor, require_finite
 from siloom.transforms.calibration.grids import Array
 from siloom.transforms.calibration.kinds import kind_of, sizes
-from siloom.transforms.calibration.plan import Site, Use
 from siloom.transforms.calibration.products import Product
 from siloom.transforms.calibration.rewriting import set_bias
+from siloom.transforms.calibration.sites import Site, Use
 from siloom.transforms.calibration.statistics import Distribution
 
 # The graph is left as it is unless the predicted noise power falls by this factor, which is half a bit.
 WORTHWHILE = 2.0
+DOUBT = 4
 
 
 class _Channels:
@@ -65,7 +66,12 @@ class _Channels:
 
     def factors(self, centres: Array, share: float) -> Array:
         """Powers of two that pass this share of the inputs' unevenness to the weights."""
-        reach, pull = np.maximum(self.high - centres, centres - self.low), np.zeros(len(centres))
+        count, total, squares = self.moments
+        furthest = np.maximum(self.high - total / count, total / count - self.low)
+        # A channel whose variance comes from one or two samples has probably not shown its range yet.
+        doubt = np.minimum(furthest**2 / np.maximum(squares - total**2 / count, 1e-30), 1)
+        reach = np.maximum(self.high - centres, centres - self.low) + DOUBT * doubt * furthest
+        pull = np.zeros(len(centres))
         for weights in map(np.abs, map(self.by_channel, self.products)):
             relative = weights / np.maximum(weights.max(axis=(1, 2), keepdims=True), 1e-30)
             pull = np.maximum(pull, relative.max(axis=(2, 3)).ravel())
@@ -91,7 +97,11 @@ class _Channels:
 
 def equalize(executor: Executor, sites: list[Site], products: list[Product], samples: Sequence[Array]) -> bool:
     """Rewrite the float graph wherever that pays, and say whether it changed."""
-    dense = {product.data: product for product in products if product.is_dense and product.op.parent_op() is executor.function}
+    dense = {
+        product.data: product
+        for product in products
+        if product.is_dense and product.op.parent_op() is executor.function
+    }
     candidates = []
     for site in sites:
         readers = [dense[use] for use in site.readers if use in dense]

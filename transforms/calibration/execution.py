@@ -13,7 +13,7 @@ from siloom.support.errors import CompileError
 from siloom.transforms.calibration.grids import Array
 from siloom.transforms.calibration.kinds import is_float, kind_of, sizes
 from siloom.transforms.calibration.operators import Kernel, cannot_evaluate, kernel_for
-from siloom.transforms.calibration.plan import Use
+from siloom.transforms.calibration.sites import Use
 
 type Tap = Callable[[Array], Array]
 type Taps = Mapping[SSAValue | Use, Tap]

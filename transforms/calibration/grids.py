@@ -27,37 +27,52 @@ class Grid:
     low: int
     high: int
 
+    @property
+    def odd_factor(self) -> int:
+        """The scale's mantissa, if that is short."""
+        numerator = self.scale.as_integer_ratio()[0]
+        odd = numerator // (numerator & -numerator)
+        return odd if odd < 2**MANTISSA_BITS else 1
+
     def snap(self, values: Array) -> Array:
         steps = np.rint(values / np.float32(self.scale))
         np.clip(steps, self.low - self.zero_point, self.high - self.zero_point, out=steps)
         return np.asarray(steps * np.float32(self.scale))
 
 
-def short_scale(scale: Array | float) -> Array:
+def short_scale(scale: Array | float, bits: int = MANTISSA_BITS) -> Array:
     """Round up to a number with a short mantissa."""
     mantissa, exponent = np.frexp(scale)
-    return np.asarray(np.ldexp(np.ceil(mantissa * 2**MANTISSA_BITS), exponent - MANTISSA_BITS))
+    return np.asarray(np.ldexp(np.ceil(mantissa * 2**bits), exponent - bits))
 
 
-def choose_grid(
-    seen: Distribution, bits: int, *, symmetric: bool = False, headroom: float = 1, response: Response | None = None
-) -> Grid:
+@dataclass(frozen=True)
+class Wishes:
+    """What a grid must be, besides accurate."""
+
+    symmetric: bool = False  # with no zero point
+    binary: bool = False  # with a power of two for its scale
+    headroom: float = 1  # with room for values this many times larger than were seen
+    response: Response | None = None  # the only function that reads it, after which error is measured
+
+
+def choose_grid(seen: Distribution, bits: int, wishes: Wishes) -> Grid:
     """The grid that minimises squared error, from rounding and from clipping together.
 
-    Error is measured after `response` if the tensor only feeds that function: clipping costs nothing where a sigmoid
-    is flat. A `symmetric` grid has no zero point. With `headroom`, values that many times larger are provided for.
+    A response matters because clipping costs nothing where a sigmoid is flat.
     """
+    symmetric, response = wishes.symmetric, wishes.response
     signed = symmetric and seen.low < 0
     low, high = (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if signed else (0, 2**bits - 1)
     if seen.low == seen.high == 0:
         return Grid(2.0**-bits, 0, low, high)
-    if not symmetric and (exact := _lattice_grid(seen, high)):
+    if not signed and (exact := _lattice_grid(seen, high)):
         return _within_domain(exact, seen, response)
     points, counts = seen.points()
-    points = points * headroom
+    points = points * wishes.headroom
     least, most = min(points[0], 0), max(points[-1], 0)
     full = max(-least, most) / high if signed else (most - least) / high
-    scales = np.unique(short_scale(full * 2 ** np.linspace(-6, 0.1, 200)))
+    scales = np.unique(short_scale(full * 2 ** np.linspace(-6, 0.1, 200), 1 if wishes.binary else MANTISSA_BITS))
     if symmetric or least == 0:
         zeros = np.zeros(1)
     else:

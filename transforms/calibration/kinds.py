@@ -8,10 +8,16 @@ from siloom.dialects.onnx import OnnxOp, constant_value, dtype_of, static_shape
 PRODUCTS = frozenset({"Conv", "ConvTranspose", "MatMul"})
 SUMS = frozenset({"AveragePool", "ReduceMean", "ReduceSum"})
 EXTREMES = frozenset({"MaxPool", "ReduceMax", "ReduceMin"})
-MOVES = frozenset({"Expand", "Gather", "GatherND", "Identity", "Pad", "Reshape", "Resize", "Slice", "Tile", "Transpose"})
+MOVES = frozenset(
+    {"Expand", "Gather", "GatherND", "Identity", "Pad", "Reshape", "Resize", "Slice", "Tile", "Transpose"}
+)
 SOFTMAXES = frozenset({"Softmax", "LogSoftmax"})
+RANKINGS = frozenset({"ArgMax", "ArgMin", "TopK"})
+LOOKUPS = frozenset({"Gather", "GatherElements", "GatherND"})
 NORMALIZATIONS = frozenset({"LayerNormalization", "RMSNormalization"})
-QUANTIZERS = frozenset({"BipolarQuant", "DequantizeLinear", "MultiThreshold", "Quant", "QuantizeLinear", "Trunc"})
+QUANTIZERS = frozenset(
+    {"BipolarQuant", "DequantizeLinear", "IntQuant", "MultiThreshold", "Quant", "QuantizeLinear", "Trunc"}
+)
 
 AFFINE = frozenset({"Add", "BatchNormalization", "Cast", "Div", "Mul", "Neg", "Sub"})
 # Straight in pieces, so that hardware applies them exactly to a sum of any width.

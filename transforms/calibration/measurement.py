@@ -10,8 +10,8 @@ from siloom.dialects.onnx import OnnxOp
 from siloom.transforms.calibration.execution import Tap, repeats
 from siloom.transforms.calibration.grids import Array
 from siloom.transforms.calibration.kinds import PRODUCTS, kind_of, sizes
-from siloom.transforms.calibration.plan import Use
 from siloom.transforms.calibration.simulation import Scheme, Simulation, spread
+from siloom.transforms.calibration.sites import Use
 
 # The runs that try one layer at a time share this much work, counted in tensor elements.
 TRIAL_ELEMENTS = 1 << 26

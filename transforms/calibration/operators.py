@@ -190,6 +190,7 @@ _KERNELS: dict[str, Kernel] = {
     "Concat": _concat,
     "Conv": _conv,
     "ConvTranspose": _conv_transpose,
+    "IntQuant": _quant,
     "LayerNormalization": _normalization,
     "LogSoftmax": _log_softmax,
     "MatMul": _matmul,
@@ -226,7 +227,9 @@ def _sample_by_sample(reference: Kernel, operands: Sequence[Array | None]) -> li
 def _reference(op: OnnxOp) -> Kernel:
     inputs = [f"in{slot}" if value is not None else "" for slot, value in enumerate(op.inputs)]
     node = helper.make_node(op.op_type, inputs, [f"out{i}" for i in range(len(op.outputs))], domain=op.domain)
-    node.attribute.extend(attribute_to_proto(name, a, op.attribute_kind(name)) for name, a in op.onnx_attributes.items())
+    node.attribute.extend(
+        attribute_to_proto(name, a, op.attribute_kind(name)) for name, a in op.onnx_attributes.items()
+    )
     ports = [[helper.make_empty_tensor_value_info(name) for name in names if name] for names in (inputs, node.output)]
     try:
         evaluator = ReferenceEvaluator(helper.make_graph([node], "node", *ports), opsets={op.domain: op.version})

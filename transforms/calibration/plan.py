@@ -6,8 +6,8 @@ that form. Uses of one value then share a quantiser, which moves up past whateve
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from enum import Enum, IntEnum, auto
+from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -17,28 +17,10 @@ from xdsl.ir import Block, Operation, SSAValue
 from siloom.dialects.onnx import OnnxOp, constant_value, dtype_of
 from siloom.transforms.calibration import kinds
 from siloom.transforms.calibration.kinds import is_float, kind_of, only_moves, sizes
+from siloom.transforms.calibration.sites import Role, Site, Use, raised, sites_reached, uses_of
 
 # An added constant below this is a mask, which no quantiser should see.
 MASK = -1e3
-
-
-class Use(NamedTuple):
-    op: Operation
-    slot: int
-
-    @property
-    def value(self) -> SSAValue:
-        return self.op.operands[self.slot]
-
-
-class Role(IntEnum):
-    """Why a value is quantised. Later roles are given more bits, because bits cost less there."""
-
-    PRODUCT = auto()  # an operand of a matrix product or a convolution
-    TABLE = auto()  # the argument of a smooth function
-    TERM = auto()  # an operand of a sum, a pool or a normalisation
-    FINE = auto()  # an output, a logit or a gate
-    STATE = auto()  # carried from step to step
 
 
 class Form(Enum):
@@ -65,18 +47,6 @@ class Demand(NamedTuple):
     strict: bool
 
 
-@dataclass(eq=False)
-class Site:
-    """One quantiser. `readers` are the uses that want it, and `places` the uses where it goes, at or above those."""
-
-    role: Role
-    readers: list[Use]
-    layers: list[str]
-    places: list[Use] = field(default_factory=list)
-    steps: int = 1
-    from_outside: bool = False
-
-
 @dataclass
 class Plan:
     sites: list[Site]
@@ -85,11 +55,10 @@ class Plan:
 
 
 def plan_quantizers(function: FuncOp) -> Plan:
-    planner = _Planner()
-    for argument in function.args:
-        planner.held[argument] = Held(Form.FLOAT if is_float(argument) else Form.NARROW)
-    planner.visit(function.body.block)
-    sites = planner.share_quantizers(function)
+    planner = _Planner(function, {})
+    if forks := planner.forks(sites := planner.share_quantizers()):
+        planner = _Planner(function, forks)
+        sites = planner.share_quantizers()
     named = {name for site in sites for name in site.layers} | {layer_name(use.op) for use in planner.weights}
     layers: dict[str, list[OnnxOp]] = {}
     for op in planner.nodes:
@@ -104,12 +73,23 @@ def layer_name(op: Operation) -> str:
 
 
 class _Planner:
-    def __init__(self) -> None:
+    def __init__(self, function: FuncOp, ports: dict[SSAValue, Site]) -> None:
+        self.function, self.ports = function, ports
         self.held: dict[SSAValue, Held] = {}
         self.demands: dict[SSAValue, list[Demand]] = defaultdict(list)
         self.weights: list[Use] = []
         self.states: list[Site] = []
+        self.entries: list[Site] = []
         self.nodes: list[OnnxOp] = []
+        for argument in function.args:
+            self.define(argument, Held(Form.FLOAT if is_float(argument) else Form.NARROW))
+        self.visit(function.body.block)
+
+    def define(self, value: SSAValue, held: Held) -> None:
+        if held.form is Form.FLOAT and value in self.ports:
+            self.entries.append(self.ports[value])
+            held = Held(Form.NARROW, self.ports[value].role)
+        self.held[value] = held
 
     def form(self, value: SSAValue) -> Form:
         return self.held[value].form
@@ -135,7 +115,9 @@ class _Planner:
             elif kind_of(op) == "Scan" and isinstance(op, OnnxOp):
                 self.scan(op)
             else:
-                self.held.update(dict.fromkeys(op.results, self.result_of(op)))
+                held = self.result_of(op)
+                for result in op.results:
+                    self.define(result, held)
                 if isinstance(op, OnnxOp):
                     self.nodes.append(op)
 
@@ -150,9 +132,12 @@ class _Planner:
             return self.product(op)
         if kind in kinds.POINTWISE:
             return self.pointwise(op, computed)
-        if kind in ("Gather", "GatherND") and computed == [Use(op, 1)]:
+        if kind in kinds.LOOKUPS and computed == [Use(op, 1)]:
             self.weigh(Use(op, 0))
             return Held(Form.NARROW)
+        if kind in kinds.LOOKUPS and computed[0].slot == 0 and not only_moves(op):
+            self.need_narrow(computed[0], Role.TERM)
+            return Held(Form.LINEAR)
         if only_moves(op):
             held = self.held[op.operands[0]]
             return Held(Form.BENT) if held.form is Form.TABLED else held
@@ -163,12 +148,15 @@ class _Planner:
             return Held(Form.FLOAT if all(self.form(use.value) is Form.FLOAT for use in computed) else Form.BENT)
         if kind in kinds.SUMS | kinds.NORMALIZATIONS:
             self.need_narrow(computed[0], Role.TERM)
-        elif kind in kinds.SOFTMAXES or kind in ("ArgMax", "ArgMin", "TopK"):
-            self.need_linear(_above_masks(computed[0]), Role.FINE)
+        elif kind in kinds.SOFTMAXES | kinds.RANKINGS:
+            # A ranking of probabilities is taken from their logits.
+            if kind in kinds.SOFTMAXES or kind_of(op.operands[0].owner) not in kinds.SOFTMAXES:
+                self.need_linear(_above_masks(computed[0]), Role.FINE)
         else:
             self.leave_fabric(op)
             return Held(Form.FLOAT)
-        return Held(Form.LINEAR)
+        # An approximation is as precise as the quantiser after it, so each gets one, and follows the layer's width.
+        return Held(Form.BENT if kind in kinds.SOFTMAXES | kinds.NORMALIZATIONS else Form.LINEAR)
 
     def leave_fabric(self, op: Operation) -> None:
         for use in self.computed(op):
@@ -248,7 +236,7 @@ class _Planner:
                 self.need_linear(Use(end, slot), Role.FINE)
                 self.held[result] = self.held[value] if self.form(value) is Form.NARROW else Held(Form.LINEAR)
 
-    def share_quantizers(self, function: FuncOp) -> list[Site]:
+    def share_quantizers(self) -> list[Site]:
         for site in self.states:
             site.places = list(site.readers)
             end = site.readers[-1]
@@ -256,8 +244,8 @@ class _Planner:
             site.places += [d.use for d in self.demands[end.value] if d.role > Role.TABLE]
             self.demands[end.value] = [d for d in self.demands[end.value] if d.role <= Role.TABLE]
         sites = [site for value, demands in self.demands.items() for site in self.sites_for(value, demands)]
-        order = {op: index for index, op in enumerate(function.walk())}
-        return sorted(sites + self.states, key=lambda site: min(order[use.op] for use in site.readers))
+        order = {op: index for index, op in enumerate(self.function.walk())}
+        return sorted(self.entries + sites + self.states, key=lambda site: min(order[use.op] for use in site.readers))
 
     def sites_for(self, value: SSAValue, demands: list[Demand]) -> list[Site]:
         if not demands:
@@ -273,11 +261,11 @@ class _Planner:
                 site.layers.append(self.owner(demand.use))
         # A skip connection waits in a FIFO, so it takes the narrow form if there is one.
         asked = {demand.use for demand in demands}
-        for use in (Use(use.operation, use.index) for use in value.uses):
+        for use in uses_of(value):
             if use not in asked and kind_of(use.op) in ("Add", "Sub") and len(self.computed(use.op)) > 1:
                 sites[roles[-1]].readers.append(use)
         for site in sites.values():
-            site.places = self.raised(site.readers)
+            site.places = raised(site.readers)
         return list(dict.fromkeys(sites.values()))
 
     def owner(self, use: Use) -> str:
@@ -285,19 +273,17 @@ class _Planner:
         candidates = (use.op, use.value.owner, use.op.parent_op())
         return layer_name(next(op for op in candidates if isinstance(op, OnnxOp)))
 
-    def raised(self, uses: list[Use]) -> list[Use]:
-        """The highest uses that can be quantised in place of these, all of one value, with the same result."""
-        value = uses[0].value
-        op, kind = value.owner, kind_of(value.owner)
-        if not isinstance(op, OnnxOp) or value.uses.get_length() > len(uses) or op.parent is not uses[0].op.parent:
-            return uses
-        if kind == "Concat":
-            return [place for slot in range(len(op.operands)) for place in self.raised([Use(op, slot)])]
-        alone = op.operands and op.operands[0].has_one_use()
-        after_pool = kind == "Relu" and alone and kind_of(op.operands[0].owner) in kinds.EXTREMES
-        if kind in kinds.EXTREMES or after_pool or (only_moves(op) and alone):
-            return self.raised([Use(op, 0)])
-        return uses
+    def forks(self, sites: list[Site]) -> dict[SSAValue, Site]:
+        """A port has one type. So a value from outside that would be rounded in two ways is rounded once beforehand."""
+        found, through = {}, kinds.AFFINE | kinds.MOVES | kinds.EXTREMES | {"Concat", "Where"}
+        for value in (value for value, held in self.held.items() if held.form is Form.FLOAT):
+            reached = {use: sites_reached([use], sites, through) for use in uses_of(value)}
+            readers, met = [use for use in reached if reached[use]], sites_reached(list(reached), sites, through)
+            passed_on = len(readers) == 1 and all(self.form(y) is Form.FLOAT for y in readers[0].op.results)
+            if len(met) > 1 and not passed_on:
+                layers = [layer for site in met for layer in site.layers]
+                found[value] = Site(min(site.role for site in met), readers, layers, readers, from_outside=True)
+        return found
 
 
 def _ends_in_quantizer(op: Operation) -> bool:

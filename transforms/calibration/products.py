@@ -10,7 +10,7 @@ from siloom.dialects.onnx import OnnxOp, constant_value
 from siloom.transforms.calibration.grids import Array
 from siloom.transforms.calibration.kinds import is_float, kind_of, sizes
 from siloom.transforms.calibration.operators import windows
-from siloom.transforms.calibration.plan import Use
+from siloom.transforms.calibration.sites import Use
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,9 @@ class Product:
             groups, rank = self.op.attr("group"), self.weights.ndim - 1
         count = prod(rows.shape[:rank])
         chosen = random.choice(count, limit, replace=False) if count > limit else np.arange(count)
-        return np.asarray(rows[np.unravel_index(chosen, rows.shape[:rank])].reshape(len(chosen), groups, -1).swapaxes(0, 1))
+        return np.asarray(
+            rows[np.unravel_index(chosen, rows.shape[:rank])].reshape(len(chosen), groups, -1).swapaxes(0, 1)
+        )
 
     def bias(self) -> Use | None:
         """The constant that is added to each of a dense layer's output channels, if there is one."""

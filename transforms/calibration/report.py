@@ -28,7 +28,9 @@ class CalibrationReport:
     @property
     def worst(self) -> list[str]:
         """The layers that cost the outputs most, worst first."""
-        return [layer.node for layer in sorted(self.layers, key=lambda layer: -layer.alone)[:WORST_NAMED] if layer.alone]
+        return [
+            layer.node for layer in sorted(self.layers, key=lambda layer: -layer.alone)[:WORST_NAMED] if layer.alone
+        ]
 
     def as_dict(self) -> dict[str, Any]:
         return {**asdict(self), "worst": self.worst}

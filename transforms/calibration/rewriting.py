@@ -9,8 +9,8 @@ from xdsl.rewriter import InsertPoint
 
 from siloom.dialects.onnx import Graph, OnnxOp, dtype_of, set_tensor_name, tensor_name
 from siloom.transforms.calibration.grids import Array, Grid
-from siloom.transforms.calibration.plan import Use
 from siloom.transforms.calibration.products import Product
+from siloom.transforms.calibration.sites import Use
 
 type Format = Literal["qdq", "qonnx"]
 
@@ -75,12 +75,14 @@ def quantize_weights(product: Product, codes: Array, scales: Array, bits: int, s
     product.op.operands[product.slot] = new
 
 
-def set_bias(product: Product, bias: Array, steps: Array | None = None) -> None:
+def set_bias(product: Product, bias: Array, steps: Array | None = None, style: Format = "qdq") -> None:
     """Give a dense layer this bias, as whole multiples of `steps` if those are given."""
     op, graph = product.op, _outside_loops(product.op)
     dtype = dtype_of(op.results[0])
     if steps is None:
         new = graph.const(bias, dtype)
+    elif style == "qonnx":
+        new = _quant_op(graph, graph.const(bias, dtype), steps, 0, 32, signed=1, narrow=0)
     else:
         new = graph.op("DequantizeLinear", np.rint(bias / steps).astype(np.int32), steps.astype(dtype), axis=0)
     if op.op_type == "Conv":

@@ -5,16 +5,18 @@ from dataclasses import dataclass, field
 from math import ceil, log2, prod
 
 import numpy as np
+from xdsl.dialects.func import ReturnOp
 from xdsl.ir import SSAValue
 
 from siloom.dialects.onnx import OnnxOp, constant_value
 from siloom.transforms.calibration import kinds
 from siloom.transforms.calibration.execution import Executor, Tap, repeats, require_finite
-from siloom.transforms.calibration.grids import Array, Grid, Response, choose_grid
+from siloom.transforms.calibration.grids import Array, Grid, Response, Wishes, choose_grid
 from siloom.transforms.calibration.kinds import kind_of, sizes
 from siloom.transforms.calibration.operators import kernel_for
-from siloom.transforms.calibration.plan import Plan, Role, Site, Use
+from siloom.transforms.calibration.plan import Plan
 from siloom.transforms.calibration.products import Product
+from siloom.transforms.calibration.sites import Role, Site, Use, sites_reached, uses_of
 from siloom.transforms.calibration.statistics import Correlations, Distribution
 from siloom.transforms.calibration.weights import round_weights
 
@@ -24,12 +26,15 @@ MAX_BITS = 16
 EXTRA_BITS = {Role.PRODUCT: 0, Role.TABLE: 2, Role.TERM: 2, Role.FINE: 4, Role.STATE: 4}
 # Each bit more doubles a function's table.
 TABLE_BITS = 12
-# Room for states larger than any that calibration saw, as a longer or steadier input gives.
-STATE_HEADROOM = 2
+# Room for outputs and states larger than any that calibration saw, as a longer or steadier input gives.
+HEADROOM = 2
 # Of each layer's input vectors, this many go into its correlations.
 VECTORS = 8192
 # Bias correction holds a tensor of all its samples at once, and uses as many as keep the largest within this.
 HELD_ELEMENTS = 1 << 23
+
+_BETWEEN_LAYERS = kinds.AFFINE | kinds.KINKED | kinds.MOVES | kinds.EXTREMES | {"Concat"}
+_UNIT_RANGE = {"Softmax": False, "Sigmoid": False, "Tanh": True}  # results within 1, and whether they are signed
 
 
 @dataclass
@@ -74,7 +79,8 @@ class Simulation:
         self._seen = {site: Distribution(find_lattice=site.from_outside) for site in plan.sites}
         self._correlations = {product: Correlations() for product in products if product.is_dense}
         self._grids: dict[tuple[Site, int], Grid] = {}
-        self._weights: dict[tuple[Product, int], tuple[Array, Array]] = {}
+        self._weights: dict[tuple[Product, int, int], tuple[Array, Array]] = {}
+        self._next = {p: sites_reached(uses_of(p.op.results[0]), plan.sites, _BETWEEN_LAYERS) for p in products}
         self._observe()
         # A layer in a loop runs many times, so its mean is not known in time to correct it as it runs.
         self._corrected = [p for p in self._correlations if repeats(p.op) == 1 and (p.bias() or len(p.op.inputs) == 2)]
@@ -113,7 +119,7 @@ class Simulation:
 
     def scheme(self, widths: Widths, *, correct: bool = True) -> Scheme:
         grids = {site: self._grid(site, site_bits(site, widths)) for site in self.plan.sites}
-        scheme = Scheme(widths, grids, {p: self._rounded(p, widths[p.op.node_name]) for p in self.products})
+        scheme = Scheme(widths, grids, {p: self._rounded(p, widths[p.op.node_name], grids) for p in self.products})
         if correct:
             corrections = {p.op.results[0]: self._correcting(p, scheme) for p in self._corrected}
             self.executor.run(self._held, {**self.taps(scheme), **corrections})
@@ -121,20 +127,32 @@ class Simulation:
 
     def _grid(self, site: Site, bits: int) -> Grid:
         if (site, bits) not in self._grids:
-            # A zero point would add cross terms to a product of two streams.
-            weighted = {product.data for product in self.products}
-            symmetric = site.role is not Role.TABLE and not weighted.issuperset(site.readers)
-            headroom = STATE_HEADROOM if site.role is Role.STATE else 1
-            self._grids[site, bits] = choose_grid(
-                self._seen[site], bits, symmetric=symmetric, headroom=headroom, response=_response(site)
-            )
+            signed = _UNIT_RANGE.get(kind_of(site.places[0].value.owner))
+            if site.role >= Role.FINE and signed is not None and len({use.value for use in site.readers}) == 1:
+                low = -(2 ** (bits - 1)) * signed
+                self._grids[site, bits] = Grid(2.0 ** (signed - bits), 0, low, low + 2**bits - 1)
+            else:
+                self._grids[site, bits] = choose_grid(self._seen[site], bits, self._wishes(site))
         return self._grids[site, bits]
 
-    def _rounded(self, product: Product, bits: int) -> tuple[Array, Array]:
-        if (product, bits) not in self._weights:
-            codes, scales = round_weights(product.matrices(), bits, self._correlations.get(product))
-            self._weights[product, bits] = product.from_matrices(codes), product.from_matrices(scales)
-        return self._weights[product, bits]
+    def _wishes(self, site: Site) -> Wishes:
+        weighted = {product.data for product in self.products}.issuperset(site.readers)
+        leaves = any(isinstance(use.op, ReturnOp) for use in site.readers)
+        return Wishes(
+            # A zero point would add cross terms to a product of two streams.
+            symmetric=site.role is not Role.TABLE and not weighted,
+            # Where bits are cheap or time is short, rescaling is a shift. A port rescales for nothing.
+            binary=(site.role is not Role.PRODUCT or site.in_loop) and not site.from_outside,
+            headroom=HEADROOM if site.role is Role.STATE or leaves else 1,
+            response=_response(site),
+        )
+
+    def _rounded(self, product: Product, bits: int, grids: Mapping[Site, Grid]) -> tuple[Array, Array]:
+        factor = next((grids[site].odd_factor for site in self._next[product] if site.role is Role.PRODUCT), 1)
+        if (key := (product, bits, factor)) not in self._weights:
+            codes, scales = round_weights(product.matrices(), bits, self._correlations.get(product), factor)
+            self._weights[key] = product.from_matrices(codes), product.from_matrices(scales)
+        return self._weights[key]
 
     def _correcting(self, product: Product, scheme: Scheme) -> Tap:
         """Restores each channel's mean, given all the rounding and correction before it."""

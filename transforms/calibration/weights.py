@@ -11,18 +11,21 @@ SCALE_SPREAD = 2.0**-10
 PANEL = 64
 
 
-def round_weights(weights: Array, bits: int, seen: Correlations | None = None) -> tuple[Array, Array]:
-    """Symmetric codes for `weights` of shape [groups, inputs, outputs], and a scale for each output."""
-    weights, limit = weights.astype(np.float64), 2 ** (bits - 1) - 1
+def round_weights(weights: Array, bits: int, seen: Correlations | None = None, factor: int = 1) -> tuple[Array, Array]:
+    """Symmetric codes for `weights` of shape [groups, inputs, outputs], and a scale for each output.
+
+    Each scale is a multiple of `factor`. If the next quantiser's is too, hardware need not divide by that.
+    """
+    weights, limit = weights.astype(np.float64) / factor, 2 ** (bits - 1) - 1
     if seen is None:
         scales = _choose_scales(weights, np.ones(weights.shape[:2]), limit)
-        return np.clip(np.rint(weights / scales), -limit, limit).astype(np.int32), scales
+        return np.clip(np.rint(weights / scales), -limit, limit).astype(np.int32), scales * factor
     blocks = [_damped(block, seen.rows) for block in seen.blocks]
     energy = np.concatenate([np.diagonal(block, axis1=1, axis2=2) for block in blocks], axis=1)
     scales = _choose_scales(weights, energy, limit)
     parts = np.array_split(weights / scales, len(blocks), axis=1)
     codes = [_round_compensating(part, block, limit) for part, block in zip(parts, blocks, strict=True)]
-    return np.concatenate(codes, axis=1).astype(np.int32), scales
+    return np.concatenate(codes, axis=1).astype(np.int32), scales * factor
 
 
 def _damped(block: Array, rows: int) -> Array:

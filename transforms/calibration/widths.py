@@ -32,7 +32,9 @@ def narrowest(simulation: Simulation, limit: float, pinned: Widths) -> Scheme:
                 remedy="Raise --max-error" + (", or the widths given with --layer-bits." if pinned else "."),
             )
         rung, stride = min(rung + stride, len(ladder) - 1), 2 * stride
-    for layer in sorted((name for name in layers if name not in pinned), key=lambda name: -work(layers[name]))[:POLISHED]:
+    for layer in sorted((name for name in layers if name not in pinned), key=lambda name: -work(layers[name]))[
+        :POLISHED
+    ]:
         if scheme.widths[layer] > MIN_BITS:
             trial = simulation.scheme({**scheme.widths, layer: scheme.widths[layer] - 1})
             if error(trial, quickly=True) <= limit and error(trial, quickly=False) <= limit:

@@ -33,6 +33,8 @@ def _bound(node: Node, default: float = UNQUANTISED) -> float:
     while pending:
         for user in {use.operation for use in pending.pop().results[0].uses} - seen:
             bound = default
+            if isinstance(user, OnnxOp) and user.op_type in ("ArgMax", "ArgMin") and "Softmax" in node.op.op_type:
+                continue
             if isinstance(user, OnnxOp) and user.op_type in _PASSING:
                 seen.add(user)
                 pending.append(user)
