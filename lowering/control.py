@@ -89,6 +89,11 @@ def prefetched(
     `ahead` started at 1, so the memory is read one word early. The reset fetches the first.
     """
     m = ahead.m
+    if style == "logic":
+        # A multiplexer on the address would be merged into every bit's LUT, and more than double them.
+        first = rom(const(0, ahead.value.width or 1), contents, width).constant
+        word = rom(ahead.value, contents, width, style=style, name=name)
+        return m.reg(word, ahead.step, init=first, name=f"{name}_word")
     word = rom(mux(m.reset, 0, ahead.value), contents, width, style=style, name=name)
     return m.reg(word, ahead.step | m.reset, name=f"{name}_word")
 

@@ -128,8 +128,8 @@ def lut_product(x_bits: int, w_bits: int, device: Device) -> float:
     if narrow + wide <= device.lut_inputs:
         bits = {1: 2 / 3, 2: 1}.get(narrow * wide, narrow + wide - (narrow == 1))
         return bits + heap_luts(bits, device)
-    rows = ceil(narrow / 2) if device.lut_inputs >= 6 else narrow
-    return rows * (wide + min(narrow, 2)) + heap_luts(narrow + wide, device)
+    rows = ceil(narrow / 2) if device.lut_inputs > 4 or narrow <= 2 else narrow // 2 + 1
+    return rows * (wide + min(narrow, 2)) * (device.luts.adder + device.luts.addend) + heap_luts(narrow + wide, device)
 
 
 def dsp_blocks(x_bits: int, w_bits: int, device: Device) -> int:

@@ -112,6 +112,8 @@ def delay(cell: Cell, device: Device) -> float:
         case Kind.TOTAL | Kind.PEAK:
             # A multiplexer starts each total afresh, or picks the greater word.
             return delays.lut + delays.carry + delays.carry_bit * cell.width
+        case Kind.CHAIN if device.lut_inputs < 6 and any(len(address) > 1 for address in cell.inputs[1:]):
+            return delays.lut + delays.carry + delays.carry_bit * cell.width
         case Kind.ADD | Kind.SUB | Kind.CHAIN | Kind.LESS:
             return delays.carry + delays.carry_bit * len(cell.inputs[0])
 

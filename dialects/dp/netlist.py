@@ -51,8 +51,7 @@ class Netlist:
     def lut(self, inputs: Sequence[Bit], truth: int) -> Bit:
         """Bit number `inputs` of `truth`. Constant, repeated, inverted and idle inputs are folded into the table."""
         nets = sorted({bit >> 1 for bit in inputs} - {0})
-        pattern = tuple(bit if bit <= ONE else 2 * nets.index(bit >> 1) + 2 + (bit & 1) for bit in inputs)
-        used, truth = _simplify(pattern, len(nets), truth)
+        used, truth = _simplify(_pattern(inputs, nets), len(nets), truth)
         if not used:
             return truth
         if len(used) == 1:
@@ -111,8 +110,13 @@ class Netlist:
     def chain(self, a: Bits, tables: Sequence[tuple[Bits, int, Sequence[int]]]) -> Bits:
         """`a` minus the `(address, width, values)` tables laid side by side, lowest first, wrapping at `a`'s width."""
         assert sum(width for _, width, _ in tables) == len(a)
-        contents = tuple((width, tuple(values)) for _, width, values in tables)
-        return self.cell(Kind.CHAIN, (a, *(address for address, _, _ in tables)), len(a), contents)
+        addresses, contents = [], []
+        for address, width, values in tables:
+            nets = list(dict.fromkeys(bit >> 1 for bit in address if bit > ONE))
+            used, entries = _restated(_pattern(address, nets), len(nets), tuple(values))
+            addresses.append(tuple(2 * nets[index] for index in used))
+            contents.append((width, entries))
+        return self.cell(Kind.CHAIN, (a, *addresses), len(a), tuple(contents))
 
     def add(self, a: Word, b: Word, carry: Bit = ZERO, bounds: Bounds | None = None) -> Word:
         """`a + b + carry`. Here and below, `bounds` is a trusted claim about the result, which trims its width."""
@@ -167,8 +171,8 @@ class Netlist:
             while pairs and len({bit >> 1 for pair in (*taken, pairs[0]) for bit in pair} - {0}) <= size:
                 taken.append(pairs.pop(0))
             a, b = tuple(x for x, _ in taken), tuple(y for _, y in taken)
-            nets = sorted({bit & ~1 for bit in a + b} - {ZERO})
-            verdict = self.lut(nets, _less_truth(*(tuple(_renumbered(bit, nets) for bit in bits) for bits in (a, b))))
+            nets = sorted({bit >> 1 for bit in a + b} - {0})
+            verdict = self.lut([2 * net for net in nets], _less_truth(_pattern(a, nets), _pattern(b, nets)))
         return verdict
 
     def select(self, condition: Bit, a: Word, b: Word, bounds: Bounds | None = None) -> Word:
@@ -192,9 +196,9 @@ class Netlist:
         return tuple(wired[pair] for pair in pairs)
 
 
-def _renumbered(bit: Bit, upright: list[Bit]) -> Bit:
-    """`bit` as a literal over nets 1, 2, ..., which stand for those of `upright`."""
-    return bit if bit <= ONE else 2 * upright.index(bit & ~1) + 2 + (bit & 1)
+def _pattern(bits: Sequence[Bit], nets: list[int]) -> Bits:
+    """`bits` as literals over nets 1, 2, ..., which stand for `nets`."""
+    return tuple([bit if bit <= ONE else 2 * nets.index(bit >> 1) + 2 + (bit & 1) for bit in bits])
 
 
 @lru_cache(maxsize=1 << 14)
@@ -217,12 +221,18 @@ def _columns(values: tuple[int, ...]) -> tuple[int, int, list[int]]:
 
 @lru_cache(maxsize=1 << 16)
 def _simplify(pattern: Bits, count: int, truth: int) -> tuple[tuple[int, ...], int]:
-    """Restate `truth`, whose inputs are the literals `pattern` over nets 1 to `count`, over the nets that matter."""
+    used, results = _restated(pattern, count, tuple(truth >> row & 1 for row in range(1 << len(pattern))))
+    return used, sum(result << case for case, result in enumerate(results))
+
+
+@lru_cache(maxsize=1 << 16)
+def _restated(pattern: Bits, count: int, values: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Restate a table, whose address is the literals `pattern` over nets 1 to `count`, over the nets that matter."""
     rows = [sum((bit & 1) << place for place, bit in enumerate(pattern))]
     for net in range(1, count + 1):
         flips = sum(1 << place for place, bit in enumerate(pattern) if bit >> 1 == net)
         rows += [row ^ flips for row in rows]
-    results = [(truth >> row) & 1 for row in rows]
+    results = [values[row] for row in rows]
     used: list[int] = []
     for index in reversed(range(count)):
         low = [result for case, result in enumerate(results) if not case >> index & 1]
@@ -230,4 +240,4 @@ def _simplify(pattern: Bits, count: int, truth: int) -> tuple[tuple[int, ...], i
             results = low
         else:
             used.insert(0, index)
-    return tuple(used), sum(result << case for case, result in enumerate(results))
+    return tuple(used), tuple(results)

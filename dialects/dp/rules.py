@@ -26,7 +26,7 @@ def _is_row(tables: Any, addresses: Sequence[int], width: int) -> bool:
     for table, bits in zip(tables, addresses, strict=True):
         if not isinstance(table, tuple) or len(table) != 2 or not _naturals(table[:1]):
             return False
-        if not isinstance(table[1], tuple) or len(table[1]) != 1 << bits:
+        if not _naturals(table[1], 1 << table[0]) or len(table[1]) != 1 << bits:
             return False
         width -= table[0]
     return width == 0

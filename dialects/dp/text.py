@@ -7,7 +7,8 @@
     result (c1) (c0, 0)
 
 After a cell's name comes its width. A word lists its bits from the least significant: a whole cell, one of its bits or
-a run of them, or a constant; inverted by `not`, and repeated by `*`.
+a run of them, or a constant; inverted by `not`, and repeated by `*`. A chain's table is its width and
+one number, which holds the entries side by side with the first lowest.
 """
 
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from xdsl.printer import Printer
 
 from siloom.dialects.dp.cells import ACCUMULATORS, Cell, Kind, Rate, Rom, Schedule
 from siloom.dialects.dp.circuit import Circuit
+from siloom.dialects.dp.netlist import MAX_LUT_INPUTS
 from siloom.dialects.dp.words import ONE, Bit, Bits, invert
 from siloom.support.printing import elides
 
@@ -62,6 +64,16 @@ def _param_text(param: Any) -> str:
     return hex(param) if param > 0xFFFF else str(int(param))
 
 
+def _packed(values: tuple[int, ...], width: int) -> int:
+    return sum(value % (1 << width) << width * index for index, value in enumerate(values))
+
+
+def _unpacked(packed: int, width: int, address: Bits) -> tuple[int, ...]:
+    if len(address) > MAX_LUT_INPUTS or not 0 < width <= _WIDEST or packed >> (width << len(address)):
+        raise ValueError
+    return tuple(packed >> width * index & (1 << width) - 1 for index in range(1 << len(address)))
+
+
 def print_circuit(circuit: Circuit, printer: Printer) -> None:
     name = ""
     if printer.diagnostic.op_messages and elides(printer, len(circuit.cells)):
@@ -78,6 +90,8 @@ def print_circuit(circuit: Circuit, printer: Printer) -> None:
             parts.append(f"<{_param_text(cell.param[:2])[:-1]}, ...]>")
         elif cell.kind in (Kind.LOOKUP, Kind.READ) and elides(printer, len(cell.param)):
             parts.append("<...>")
+        elif cell.kind is Kind.CHAIN:
+            parts.append(f"<{_param_text(tuple((width, _packed(values, width)) for width, values in cell.param))}>")
         elif cell.param is not None:
             parts.append(f"<{_param_text(cell.param)}>")
         if circuit.stages is not None:
@@ -128,7 +142,7 @@ class CircuitParser:
             param = self._nested()
             parser.parse_punctuation(">")
         try:
-            self.cells[label] = Cell(kind, inputs, width, _typed(kind, param), net, name)
+            self.cells[label] = Cell(kind, inputs, width, _typed(kind, param, inputs), net, name)
         except (TypeError, ValueError):
             parser.raise_error(f"this is not the parameter of a `{kind}`")
         return self.cells[label]
@@ -164,7 +178,10 @@ class CircuitParser:
         return (invert(bits) if inverted else bits) * (self._natural() if parser.parse_optional_punctuation("*") else 1)
 
 
-def _typed(kind: Kind, param: Any) -> Any:
+def _typed(kind: Kind, param: Any, inputs: tuple[Bits, ...]) -> Any:
+    if kind is Kind.CHAIN:
+        tables = zip(param, inputs[1:], strict=True)
+        return tuple((width, _unpacked(packed, width, address)) for (width, packed), address in tables)
     if kind is Kind.ADDRESS:
         return Schedule(*map(int, param))
     if kind is Kind.ROM:

@@ -58,6 +58,8 @@ class _Emitter:
             self.nets[net] = [(word, place)]
         stage = circuit.ready(members[0])
         while carried := [place for place, net in enumerate(nets) if circuit.last_reads[net] > stage]:
+            if cells[0].kind is Kind.MUL and stage == circuit.ready(members[0]):
+                carried = list(range(len(nets)))  # A DSP block's own register can take the whole result, or none of it.
             word = word if len(carried) == len(nets) else cat(word[place] for place in carried)
             word = self.stages.delay(word, stage, stage + 1, f"{_label(cells[0])}_s{stage + 1}")
             nets, stage = [nets[place] for place in carried], stage + 1

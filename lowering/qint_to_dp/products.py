@@ -9,7 +9,7 @@ from siloom.dialects.dp.words import Word
 from siloom.dialects.interpreter import Array
 from siloom.lowering.qint_to_dp.narrow import nets_of, table_products
 from siloom.lowering.qint_to_dp.packing import packed_products, signed_width
-from siloom.lowering.qint_to_dp.rows import Row, add_rows, rows_of
+from siloom.lowering.qint_to_dp.rows import Row, add_rows, rows_of, stored_rows
 from siloom.lowering.qint_to_dp.values import Datapath, Element, Product, Stored, Sum
 from siloom.transforms import cost
 
@@ -85,6 +85,8 @@ def _sum_of_products(path: Datapath, pairs: Sequence[tuple[Word, Element]]) -> S
                 elif tile.a.is_constant or tile.b.is_constant:
                     word, factor = (tile.b, tile.a) if tile.a.is_constant else (tile.a, tile.b)
                     scaled.append((word, factor.lo << tile.shift))
+                elif isinstance(weight, Stored) and tile == (x, w, 0):
+                    rows += stored_rows(path, x, weight)
                 else:
                     rows += rows_of(path.net, *tile)
     scaled += add_rows(path.net, rows)

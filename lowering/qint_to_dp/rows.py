@@ -1,8 +1,8 @@
 """Multiply in LUTs, by rows of partial products.
 
-A row is one factor times one digit of the other. Each of its bits depends on at most five, so it shares a LUT with the
-carry chain that adds the row in: a row costs what a plain adder does. Six-input LUTs take Booth's radix-4 digits, which
-halves the number of rows.
+A row is one factor times one digit of the other. Radix-4 digits halve the number of rows. With Booth's, each bit of a
+row depends on five, so it shares a six-input LUT with the carry chain that adds the row in: a row costs what a plain
+adder does. A four-input LUT cannot see that much, so there a ROM's weights are recoded into digits from -2 to 1.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from siloom.dialects.dp.netlist import Netlist
 from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, Word, width_of
+from siloom.lowering.qint_to_dp.values import Datapath, Stored, stored
 
 ROWS_IN_A_RUN = 4
 """Rows are added one after another, so this bounds the delay. The runs' sums then meet in a tree."""
@@ -69,10 +70,28 @@ def _booth_rows(x: Word, by: Word) -> Iterator[Row]:
 
 def rows_of(net: Netlist, a: Word, b: Word, shift: int = 0) -> list[Row]:
     """The rows of `a * b << shift` that have the fewest bits in all."""
-    ways = [_binary_rows, _booth_rows] if net.device.lut_inputs >= 6 else [_binary_rows]
-    choices = [list(way(x, by)) for way in ways for x, by in ((a, b), (b, a))]
-    best = min(choices, key=lambda rows: sum(width_of(row.lo, row.hi) + 1 for row in rows))
-    return [row._replace(shift=row.shift + shift) for row in best]
+    choices = [list(_binary_rows(a, b)), list(_binary_rows(b, a))]
+    for x, by in ((a, b), (b, a)):
+        if net.device.lut_inputs > 4 or by.width + (not by.signed) <= 2:
+            choices.append(list(_booth_rows(x, by)))
+    return [row._replace(shift=row.shift + shift) for row in min(choices, key=_size)]
+
+
+def stored_rows(path: Datapath, x: Word, weight: Stored) -> list[Row]:
+    """The rows of a word times a ROM's weights, which may be stored as digits instead."""
+    plain = rows_of(path.net, x, path.word(weight))
+    if path.device.lut_inputs > 4:
+        return plain
+    recoded, rest, shift = [], weight.values.astype(object), 0
+    while rest.any():
+        digits = (rest + 2 & 3) - 2
+        recoded += rows_of(path.net, x, path.word(stored(weight.schedule, digits)), shift)
+        rest, shift = rest - digits >> 2, shift + 2
+    return min(plain, recoded, key=_size)
+
+
+def _size(rows: Sequence[Row]) -> int:
+    return sum(width_of(row.lo, row.hi) + 1 for row in rows)
 
 
 def add_rows(net: Netlist, rows: Sequence[Row]) -> Iterator[tuple[Word, int]]:

@@ -149,7 +149,7 @@ def random_array(rng, shape, lo, hi):
 
 def random_options(rng):
     return {
-        "device": rng.choice(["xc7z020", "xc7z020", "xcvu13p", "lfe5u-85f", "ice40up5k"]),
+        "device": rng.choice(["xc7z020", "xc7z020", "xcvu13p", "lfe5u-85f", "lfe5u-85f", "ice40up5k"]),
         "use_dsp": rng.random() < 0.6,
         "clock_mhz": rng.choice([20, 100, 300]),
         "stages": rng.choice([None, None, 0, 1, 2, 5]),

@@ -150,9 +150,7 @@ def _registers_in_blocks(circuit: Circuit, device: Device) -> Iterator[int]:
     first_reads = _first_reads(circuit)
     for index, cell in enumerate(cells):
         ready, nets = circuit.ready(index), range(cell.net, cell.net + cell.width)
-        ranks = 0
-        if cell.kind is Kind.MUL and circuit.last_reads[cell.net] >= 0:
-            ranks = min(first_reads[index] - ready, 1 if cell.inputs[2] else 2)
+        ranks = min(first_reads[index] - ready, 1) if cell.kind is Kind.MUL else 0
         for net in nets:
             span = max(circuit.last_reads[net] - ready, 0)
             yield span - max(needed[net] - ready - ranks, 0)

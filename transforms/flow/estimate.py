@@ -12,7 +12,7 @@ from siloom.support.device import Device
 from siloom.support.resources import Resources
 from siloom.transforms import cost
 from siloom.transforms.dp.area import kernel_area
-from siloom.transforms.flow.buffers import Layout, memory_style
+from siloom.transforms.flow.buffers import Layout, memory_style, shifts
 
 
 def op_area(op: Operation, device: Device) -> Resources:
