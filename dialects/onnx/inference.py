@@ -138,6 +138,8 @@ def schema_result_types(
     )
     types = {name: type_to_proto(type_) for name, type_ in zip(inputs, operands, strict=True) if name}
     data = {inputs[i]: numpy_helper.from_array(array) for i, array in (constants or {}).items() if array is not None}
+    if signature.op_type == "Pad" and "x3" in data:  # Its axes may be int32, which ONNX's inference cannot read.
+        data["x3"] = numpy_helper.from_array(numpy_helper.to_array(data["x3"]).astype("int64"))
     opsets = [helper.make_opsetid(signature.domain, newest_opsets()[signature.domain])]
     found = {}
     # ONNX refuses to look at a deprecated version, and cannot judge operands of unknown type.

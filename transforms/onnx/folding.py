@@ -117,7 +117,7 @@ def _evaluate(op: OnnxOp, arrays: Sequence[Array | None]) -> list[Array] | None:
     node.attribute.extend(attribute_to_proto(name, a, op.attribute_kind(name)) for name, a in op.properties.items())
     feed = {name: array for name, array in zip(inputs, arrays, strict=True) if name}
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore", divide="raise" if dtype_of(op.results[0]).kind in "iu" else "ignore"):
             results = ReferenceEvaluator(node, opsets={"": newest_opsets()[""]}).run(None, feed)
             return [np.asarray(array, dtype_of(value)) for array, value in zip(results, op.results, strict=True)]
     except Exception:  # The reference implementations raise whatever NumPy does.

@@ -68,24 +68,30 @@ def _plus_number(value: SSAValue) -> tuple[SSAValue, float]:
 
 @TO_ROUNDING.on("Mul", "Div")
 def gelu(op: OnnxOp, g: Graph) -> Replacement:
-    """`x / 2 * (1 + erf(x / sqrt(2)))`, or its approximation by tanh."""
+    """`x / 2 * (1 + erf(x / sqrt(2)))`, the same through erfc, or its approximation by tanh."""
     if not is_float(op.results[0]):
         return None
     for gate in _product(op.results[0]).factors:
         curve, one = _plus_number(gate)
+        if (complement := producer(gate, "Sub")) is not None:
+            curve, one = complement.operands[1], _number(*complement.operands) or 0
         if one != 1 or (function := producer(curve, "Erf", "Tanh")) is None:
             continue
-        x = _gelu_argument(function)
+        x = _gelu_argument(function, -1 if complement else 1)
         whole = _product(op.results[0], x)
         if x is not None and (whole.is_close(0.5, x, gate) or whole.is_close(0.5, gate, x)):
             return g.op("Gelu", x, approximate="tanh" if function.op_type == "Tanh" else None)
     return None
 
 
-def _gelu_argument(function: OnnxOp) -> SSAValue | None:
+def _gelu_argument(function: OnnxOp, sign: int) -> SSAValue | None:
+    """Both curves are odd, so the sign before one may as well be within it."""
     inner = _product(function.operands[0], depth=1)
     if len(inner.factors) != 1:
         return None
+    inner.coefficient *= sign
+    if inner.coefficient < 0 and (negation := producer(inner.factors[0], "Neg")):
+        inner = _Product(-inner.coefficient, [negation.operands[0]])
     if function.op_type == "Erf":
         return inner.factors[0] if inner.is_close(math.sqrt(0.5), *inner.factors) else None
     total = producer(inner.factors[0], "Add")
@@ -140,12 +146,11 @@ def _root(value: SSAValue) -> SSAValue | None:
     return op.operands[0] if op and (op.op_type == "Sqrt" or _number(op.operands[1], op.operands[0]) == 0.5) else None
 
 
-@EXACT.on("Div", "Mul")
-def normalisation(op: OnnxOp, g: Graph) -> Replacement:
+def _normalised(g: Graph, d: SSAValue, denominator: SSAValue) -> SSAValue | None:
     """`d / sqrt(mean(d * d) + epsilon)` over the last axes: a layer norm if `d` is `x - mean(x)`, else an RMS norm."""
-    if (parts := _quotient(op)) is None or (radicand := _root(parts[1])) is None:
+    if (radicand := _root(denominator)) is None:
         return None
-    d, (variance, epsilon) = parts[0], _plus_number(radicand)
+    variance, epsilon = _plus_number(radicand)
     if (mean := _reduction(variance, "ReduceMean")) is None or _product(mean[0], d) != _Product(1, [d, d]):
         return None
     shape, axes = shape_of(d) or (), mean[1]
@@ -156,6 +161,31 @@ def normalisation(op: OnnxOp, g: Graph) -> Replacement:
     x = _uncentred(d, "ReduceMean", axes)
     op_type = "RMSNormalization" if x is None else "LayerNormalization"
     return g.op(op_type, x or d, like(g, np.ones(extents), d), axis=axes[0], epsilon=epsilon)
+
+
+@EXACT.on("Div", "Mul")
+def normalisation(op: OnnxOp, g: Graph) -> Replacement:
+    parts = _quotient(op)
+    return parts and _normalised(g, *parts)
+
+
+@EXACT.on("Add")
+def distributed_layer_norm(op: OnnxOp, g: Graph) -> Replacement:
+    """TensorFlow's `x * k + (bias - mean(x) * k)`, where `k` is the gain over the deviation."""
+    scaled, shift = producer(op.operands[0], "Mul"), producer(op.operands[1], "Sub")
+    centre = shift and producer(shift.operands[1], "Mul")
+    if scaled is None or shift is None or centre is None or scaled.operands[1] is not centre.operands[1]:
+        return None
+    (x, k), mean = scaled.operands, centre.operands[0]
+    factor = producer(k, "Mul", "Div")
+    if factor is None or (parts := _quotient(factor)) is None:
+        return None
+    gain, deviation = parts
+    for use in mean.uses:
+        d = producer(use.operation.results[0] if use.operation.results else None, "Sub")
+        if d and list(d.operands) == [x, mean] and (y := _normalised(g, d.results[0], deviation)):
+            return g.op("Add", g.op("Mul", y, gain), shift.operands[0])
+    return None
 
 
 @EXACT.on("Mul", "Add")

@@ -5,8 +5,8 @@ import numpy as np
 from siloom.dialects.onnx import Graph, OnnxOp, dtype_of
 from siloom.transforms.onnx.build import chain, indices, like, scaled, swap_last_axes
 from siloom.transforms.onnx.handlers import HANDLERS
-from siloom.transforms.onnx.rewriting import Replacement
-from siloom.transforms.onnx.values import rank_of
+from siloom.transforms.onnx.rewriting import Declined, Replacement, known
+from siloom.transforms.onnx.values import is_float, rank_of
 
 
 @HANDLERS.register("Gemm")
@@ -15,11 +15,9 @@ def gemm(op: OnnxOp, g: Graph) -> Replacement:
     a, b, c = op.operands[0], op.operands[1], op.input(2)
     alpha, beta = op.attr("alpha"), op.attr("beta")
     if any(np.array(factor).astype(dtype_of(a)) != np.float64(factor) for factor in (alpha, beta)):
-        return None
+        raise Declined(f"{dtype_of(a)} cannot hold its alpha and beta")
     if op.attr("transA"):
-        if (rank := rank_of(a)) is None:
-            return None
-        a = swap_last_axes(g, a, rank)
+        a = swap_last_axes(g, a, known(rank_of(a), "its operand's rank"))
     y = scaled(g, g.op("MatMul", a, swap_last_axes(g, b, 2) if op.attr("transB") else b), alpha)
     return y if c is None or beta == 0 else g.op("Add", y, scaled(g, c, beta))
 
@@ -42,9 +40,8 @@ def extreme(op: OnnxOp, g: Graph) -> Replacement:
 
 @HANDLERS.register("GlobalAveragePool", "GlobalMaxPool")
 def global_pool(op: OnnxOp, g: Graph) -> Replacement:
-    rank = rank_of(op.operands[0])
-    if rank is None or rank < 3:
-        return None
+    if (rank := known(rank_of(op.operands[0]), "its operand's rank")) < 3:
+        return op.operands[0]
     reduction = "ReduceMax" if op.op_type == "GlobalMaxPool" else "ReduceMean"
     return g.op(reduction, op.operands[0], indices(g, range(2, rank)), keepdims=1)
 
@@ -52,8 +49,8 @@ def global_pool(op: OnnxOp, g: Graph) -> Replacement:
 @HANDLERS.register("ReduceL1", "ReduceL2", "ReduceSumSquare")
 def norm(op: OnnxOp, g: Graph) -> Replacement:
     x = op.operands[0]
-    if dtype_of(x) not in (np.float32, np.float64):
-        return None
+    if not is_float(x):
+        raise Declined("its operand is not float32 or float64")
     terms = g.op("Abs", x) if op.op_type == "ReduceL1" else g.op("Mul", x, x)
     settings = {name: op.attr(name) for name in ("keepdims", "noop_with_empty_axes")}
     total = g.op("ReduceSum", terms, op.input(1), **settings)

@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 from siloom.dialects.onnx import Graph, OnnxOp, constant_value, dtype_of, static_shape
 from siloom.transforms.onnx.build import chain, indices, like, reshape, scaled, swap_last_axes, transpose, unsqueeze
 from siloom.transforms.onnx.handlers import HANDLERS
-from siloom.transforms.onnx.rewriting import Replacement
+from siloom.transforms.onnx.rewriting import Declined, Replacement, known
 from siloom.transforms.onnx.values import is_float
 
 _HEADS_FIRST = (0, 2, 1, 3)
@@ -21,10 +21,12 @@ def attention(op: OnnxOp, g: Graph) -> Replacement:
     """Needs static shapes, float32 or float64 throughout, and a cache whose length does not vary by sample."""
     inputs = [x for x in op.inputs if x is not None]
     q, k, v = inputs[:3]
-    if any(static_shape(x) is None for x in inputs) or op.input(6) is not None:
-        return None
+    for x in inputs:
+        _shape(x)
+    if op.input(6) is not None:
+        raise Declined("the length of its cache varies by sample")
     if not is_float(q) or dtype_of(v) != dtype_of(q) or op.attr("softmax_precision") not in _FLOAT_PRECISIONS:
-        return None
+        raise Declined("it does not compute in float32 or float64 throughout")
     packed = len(_shape(q)) == 3
     if packed:
         q = _split_heads(g, q, op.attr("q_num_heads"))
@@ -47,9 +49,7 @@ def attention(op: OnnxOp, g: Graph) -> Replacement:
 
 
 def _shape(x: SSAValue) -> tuple[int, ...]:
-    shape = static_shape(x)
-    assert shape is not None
-    return shape
+    return known(static_shape(x), "the shape of an operand")
 
 
 def _split_heads(g: Graph, x: SSAValue, heads: int) -> SSAValue:
@@ -81,8 +81,8 @@ def _bias(g: Graph, op: OnnxOp, queries: int, keys: int, cached: int) -> SSAValu
     window = np.where(hidden, -np.inf, 0).astype(dtype_of(q))
     if mask is None:
         return g.const(window) if hidden.any() else None
-    if (known := constant_value(mask)) is not None:
-        return g.const(window + _constant_bias(known, keys).astype(window.dtype))
+    if (fixed := constant_value(mask)) is not None:
+        return g.const(window + _constant_bias(fixed, keys).astype(window.dtype))
     if dtype_of(mask) == np.bool_:
         mask = g.op("Where", mask, like(g, 0, q), like(g, -np.inf, q))
     if (missing := keys - _shape(mask)[-1]) > 0:
@@ -99,8 +99,8 @@ def _weights(g: Graph, scores: SSAValue, bias: SSAValue | None) -> list[SSAValue
     """The biased scores and their softmax. A query that may see no key has weights of zero, not NaN."""
     if bias is not None:
         scores = g.op("Add", scores, bias)
-    known = constant_value(bias)
-    if bias is None or (known is not None and not np.isneginf(known).all(-1).any()):
+    fixed = constant_value(bias)
+    if bias is None or (fixed is not None and not np.isneginf(fixed).all(-1).any()):
         return [scores, g.op("Softmax", scores, axis=3)]
     blind = g.op("Equal", g.op("ReduceMax", bias, indices(g, [-1]), keepdims=1), like(g, -np.inf, scores))
     zero = like(g, 0, scores)

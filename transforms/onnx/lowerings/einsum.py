@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from xdsl.ir import SSAValue
 
 from siloom.dialects.onnx import Graph, OnnxOp, static_shape
+from siloom.support.limits import RANK
 from siloom.transforms.onnx.build import indices, reshape, transpose
 from siloom.transforms.onnx.handlers import HANDLERS
-from siloom.transforms.onnx.rewriting import Replacement
+from siloom.transforms.onnx.rewriting import Declined, Replacement, known
 from siloom.transforms.onnx.values import is_float
 
-_ELLIPSIS_LABELS = "9876543210"
+_ELLIPSIS_LABELS = "".join(map(chr, range(0x100, 0x100 + RANK.most)))
 
 
 @dataclass(frozen=True)
@@ -24,17 +25,16 @@ class _Term:
 
 @HANDLERS.register("Einsum")
 def einsum(op: OnnxOp, g: Graph) -> Replacement:
-    """Diagonals, operands that broadcast, and unknown shapes are left as they are."""
-    shapes = [shape for x in op.operands if (shape := static_shape(x)) is not None]
-    if len(shapes) != len(op.operands) or not is_float(op.results[0]):
-        return None
+    shapes = [known(static_shape(x), "the shape of an operand") for x in op.operands]
+    if not is_float(op.results[0]):
+        raise Declined("its operands are not float32 or float64")
     inputs, output = _labels(op.attr("equation"), [len(shape) for shape in shapes])
     extents: dict[str, int] = {}
     for labels, shape in zip(inputs, shapes, strict=True):
         if len(set(labels)) != len(shape):
-            return None
+            raise Declined("it takes a diagonal")
         if any(extents.setdefault(label, extent) != extent for label, extent in zip(labels, shape, strict=True)):
-            return None
+            raise Declined("its operands broadcast")
     total, *others = map(_Term, op.operands, inputs)
     for index, term in enumerate(others):
         total = _contract(g, total, term, output + "".join(inputs[index + 2 :]), extents)
@@ -42,7 +42,7 @@ def einsum(op: OnnxOp, g: Graph) -> Replacement:
 
 
 def _labels(equation: str, ranks: list[int]) -> tuple[list[str], str]:
-    """The labels of each operand and of the result, with digits for the axes that an ellipsis stands for."""
+    """The labels of each operand and of the result, with new letters for the axes that an ellipsis stands for."""
     left, arrow, output = equation.replace(" ", "").partition("->")
     terms = left.split(",")
     hidden = [rank - len(term) + 3 if "..." in term else 0 for term, rank in zip(terms, ranks, strict=True)]

@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 from siloom.dialects.onnx import Graph, OnnxOp, shape_of, static_shape
 from siloom.transforms.onnx.build import reshape, section, transpose
 from siloom.transforms.onnx.handlers import HANDLERS
-from siloom.transforms.onnx.rewriting import Replacement, rebuild
+from siloom.transforms.onnx.rewriting import Declined, Replacement, known, rebuild
 from siloom.transforms.onnx.values import integers, only_first_result_used, scalar
 
 
@@ -18,7 +18,9 @@ def as_reshape(op: OnnxOp, g: Graph) -> Replacement:
 @HANDLERS.register("Dropout")
 def dropout(op: OnnxOp, g: Graph) -> Replacement:
     training = op.input(2) is not None and scalar(op.input(2)) != 0
-    return op.operands[0] if not training and only_first_result_used(op) else None
+    if training or not only_first_result_used(op):
+        raise Declined("it may be in training mode" if training else "its mask is used")
+    return op.operands[0]
 
 
 @HANDLERS.register("Scatter")
@@ -30,12 +32,9 @@ def scatter(op: OnnxOp, g: Graph) -> Replacement:
 def split(op: OnnxOp, g: Graph) -> Replacement:
     x, axis, count = op.operands[0], op.attr("axis"), len(op.results)
     if op.input(1) is not None:
-        if (sizes := integers(op.input(1))) is None:
-            return None
-        bounds = [0, *accumulate(sizes)]
+        bounds = [0, *accumulate(known(integers(op.input(1)), "the size of each part"))]
     else:
-        if (shape := shape_of(x)) is None or (extent := shape[axis]) is None:
-            return None
+        extent = known(known(shape_of(x), "its operand's rank")[axis], f"the extent of axis {axis}")
         bounds = [min(extent, -(-extent // count) * part) for part in range(count + 1)]
     return [section(g, x, axis, start, stop) for start, stop in pairwise(bounds)]
 
@@ -44,9 +43,7 @@ def split(op: OnnxOp, g: Graph) -> Replacement:
 def shuffle_blocks(op: OnnxOp, g: Graph) -> Replacement:
     """Both split the tensor into six axes, and one's permutation is the inverse of the other's."""
     x, block = op.operands[0], op.attr("blocksize")
-    before, after = static_shape(x), static_shape(op.results[0])
-    if before is None or after is None:
-        return None
+    before, after = (known(static_shape(value), "its operand's shape") for value in (x, op.results[0]))
     n, c, h, w = after if op.op_type == "DepthToSpace" else before
     h, w = h // block, w // block
     if op.attr("mode", "DCR") == "DCR":

@@ -3,8 +3,8 @@
 from siloom.dialects.onnx import CHANNELS_LAST_DOMAINS, QONNX_DOMAINS, Graph, OnnxOp
 from siloom.transforms.onnx.build import channels_first, channels_last
 from siloom.transforms.onnx.handlers import HANDLERS
-from siloom.transforms.onnx.rewriting import Replacement
-from siloom.transforms.onnx.values import only_first_result_used, rank_of
+from siloom.transforms.onnx.rewriting import Replacement, known
+from siloom.transforms.onnx.values import rank_of
 
 
 @HANDLERS.register("IntQuant", domain=QONNX_DOMAINS)
@@ -15,9 +15,7 @@ def int_quant(op: OnnxOp, g: Graph) -> Replacement:
 @HANDLERS.register("Conv", "MaxPool", "AveragePool", "BatchNormalization", domain=CHANNELS_LAST_DOMAINS)
 def channels_last_operator(op: OnnxOp, g: Graph) -> Replacement:
     """The standard operator between two transposes. Those of neighbouring layers then cancel."""
-    rank = rank_of(op.operands[0])
-    if rank is None or not only_first_result_used(op):
-        return None
+    rank = known(rank_of(op.operands[0]), "its operand's rank")
     # A convolution's weights are channels-last too.
     moved = 2 if op.op_type == "Conv" else 1
     inputs = [channels_first(g, x, rank) for x in op.operands[:moved]]

@@ -14,7 +14,7 @@ from siloom.dialects.onnx.foreign_rules import MICROSOFT
 from siloom.dialects.onnx.versions import prefer_opset
 from siloom.transforms.onnx.build import cast, channels_first, channels_last, reshape, scaled, swap_last_axes
 from siloom.transforms.onnx.handlers import HANDLERS
-from siloom.transforms.onnx.rewriting import Replacement
+from siloom.transforms.onnx.rewriting import Declined, Replacement, known
 from siloom.transforms.onnx.values import rank_of
 
 _QDQ_OPSET = 19
@@ -61,8 +61,7 @@ def qlinear_conv(op: OnnxOp, g: Graph) -> Replacement:
     inputs = [_operand(g, op, 0), _operand(g, op, 3, axis=0)]
     if (bias := op.input(8)) is not None:
         inputs.append(_bias(g, bias, op.operands[1], op.operands[4]))
-    real = _windowed(g, "Conv", inputs, op.attrs)
-    return real and _result(g, op, real, 6)
+    return _result(g, op, _windowed(g, "Conv", inputs, op.attrs), 6)
 
 
 @HANDLERS.register("ConvInteger")
@@ -75,8 +74,10 @@ def conv_integer(op: OnnxOp, g: Graph) -> Replacement:
 
 @HANDLERS.register("QLinearMatMul")
 def qlinear_matmul(op: OnnxOp, g: Graph) -> Replacement:
-    if static_shape(op.operands[6]) not in ((), (1,)) or dtype_of(op.operands[1]) != np.float32:
-        return None  # a scale for each row of the result, or one so narrow that the float product would be coarse
+    if static_shape(op.operands[6]) not in ((), (1,)):
+        raise Declined("its result has more than one scale")
+    if dtype_of(op.operands[1]) != np.float32:
+        raise Declined("its scales are narrower than float32, in which type the product would be too coarse")
     return _result(g, op, g.op("MatMul", _operand(g, op, 0, axis=-2), _operand(g, op, 3, axis=-1)), 6)
 
 
@@ -114,7 +115,7 @@ def qlinear_softmax(op: OnnxOp, g: Graph) -> Replacement:
 @HANDLERS.register("QLinearAveragePool", "QLinearGlobalAveragePool", domain=MICROSOFT)
 def qlinear_pool(op: OnnxOp, g: Graph) -> Replacement:
     real = _windowed(g, op.op_type.removeprefix("QLinear"), [_operand(g, op, 0)], op.attrs)
-    return real and _result(g, op, real, 3)
+    return _result(g, op, real, 3)
 
 
 @HANDLERS.register("QLinearConcat", domain=MICROSOFT)
@@ -134,10 +135,9 @@ def since_standardised(op: OnnxOp, g: Graph) -> Replacement:
     return g.op(op.op_type, *op.inputs, **op.attrs)
 
 
-def _windowed(g: Graph, op_type: str, inputs: list[SSAValue], settings: dict[str, Any]) -> SSAValue | None:
+def _windowed(g: Graph, op_type: str, inputs: list[SSAValue], settings: dict[str, Any]) -> SSAValue:
     """Apply a convolution or pool, honouring onnxruntime's `channels_last` setting."""
     if not settings.pop("channels_last", 0):
         return g.op(op_type, *inputs, **settings)
-    if (rank := rank_of(inputs[0])) is None:
-        return None
+    rank = known(rank_of(inputs[0]), "its operand's rank")
     return channels_last(g, g.op(op_type, channels_first(g, inputs[0], rank), *inputs[1:], **settings), rank)

@@ -1,0 +1,121 @@
+"""Fixing the batch at one sample, and cutting the graph."""
+
+import numpy as np
+import pytest
+from graphs import Graph
+from rewrites import operators, run, sample
+
+import siloom
+from siloom.dialects.onnx import OnnxOp, input_names, main_function, output_names, shape_of, static_shape
+from siloom.transforms.onnx import cut_outputs, fix_shapes
+
+F = np.float32
+
+
+def attention_heads(g, x, n):
+    """The batch is merged with the heads, of which there are just as many, and then taken out again."""
+    heads = g.op("Reshape", g.op("Transpose", g.op("Reshape", x, [n, 4, 2, 3]), perm=[0, 2, 1, 3]), [2 * n, 4, 3])
+    scores = g.op("MatMul", heads, g.op("Transpose", heads, perm=[0, 2, 1]))
+    return g.op("Reshape", g.op("Add", scores, np.tile(g.floats([2, 4, 4]), (n, 1, 1))), [n, 32])
+
+
+def sequence_first(g, x, n):
+    rows = g.op("Reshape", g.op("Transpose", x, perm=[1, 0, 2]), [4 * n, 6])
+    return g.op("Transpose", g.op("Reshape", g.op("MatMul", rows, g.floats([6, 2])), [4, n, 2]), perm=[1, 0, 2])
+
+
+def class_token(g, x, n):
+    return g.op("Concat", g.op("Expand", g.floats([1, 1, 6]), [n, 1, 6]), x, axis=1)
+
+
+def recurrent(g, x, n):
+    steps, state = g.op("Transpose", x, perm=[1, 0, 2]), np.tile(g.floats([1, 1, 2]), (1, n, 1))
+    cell = g.floats([1, 6, 6]), g.floats([1, 6, 2]), None, np.full(n, 4, np.int32), state
+    return g.op("Reshape", g.op("GRU", steps, *cell, hidden_size=2, results=2)[1], [n, 2])
+
+
+def resized(g, x, n):
+    return g.op("Resize", x, None, None, [n, 4, 12])
+
+
+def computed(g, x, n):
+    return g.op("Reshape", x, g.op("Concat", g.op("Shape", x, end=1), [-1], axis=0))
+
+
+def flattened_whole(g, x, n):
+    return g.op("Reshape", g.op("Flatten", x, axis=0), [n, -1])
+
+
+NETWORKS = [attention_heads, sequence_first, class_token, recurrent, resized, computed, flattened_whole]
+
+
+@pytest.mark.parametrize("batch", [2, 4])
+@pytest.mark.parametrize("network", NETWORKS)
+def test_a_traced_batch_becomes_one_sample(network, batch):
+    g = Graph()
+    model = g.model(y=network(g, g.input("x", [batch, 4, 6], F), batch))
+    module, inputs = siloom.import_model(model), sample(model)
+    assert fix_shapes(module) == [f"input 'x': its batch size of {batch} becomes 1"]
+    siloom.optimize(module)
+    module.verify()
+    (got,) = run(siloom.export_model(module), {"x": inputs["x"][-1:]})
+    np.testing.assert_allclose(got, run(model, inputs)[0][-1:], atol=1e-5)
+
+
+def test_symbolic_axes_are_filled_in_and_every_shape_becomes_static():
+    g = Graph()
+    x = g.op("MaxPool", g.input("x", ["n", 2, "width"], F), kernel_shape=[2], strides=[2])
+    model = g.model(y=computed(g, x, None))
+    with pytest.raises(siloom.CompileError, match=r"--input-shape x=1,2,\?"):
+        fix_shapes(siloom.import_model(model))
+    module = siloom.import_model(model)
+    assert fix_shapes(module, {"x": (1, 2, 10)}) == []
+    assert [static_shape(op.results[0]) for op in module.walk() if isinstance(op, OnnxOp) and op.operands] == [
+        (1, 2, 5),
+        (1, 10),
+    ]
+
+
+def test_a_lone_vector_is_one_sample_and_not_a_batch():
+    g = Graph()
+    module = siloom.import_model(g.model(y=g.op("MatMul", g.input("x", [6], F), g.floats([6, 2]))))
+    assert fix_shapes(module) == [] and shape_of(main_function(module).args[0]) == (6,)
+
+
+@pytest.mark.parametrize(
+    ("tail", "shapes", "message"),
+    [
+        (lambda g, x: g.op("Add", x, g.floats([2, 6])), {}, "differs between the 2 samples"),
+        (lambda g, x: g.op("Reshape", x, [3, 4]), {}, "splits it"),
+        (lambda g, x: g.op("Reshape", x, [2, 3, 2]), {"x": (2, 5)}, "Reshape|reshape"),
+        (lambda g, x: g.op("Relu", x), {"x": (1, 6, 1)}, "declared as 2,6"),
+        (lambda g, x: g.op("Relu", x), {"x": (0, 6)}, "positive extent"),
+        (lambda g, x: g.op("Relu", x), {"z": (1, 6)}, "'z', which is not an input"),
+    ],
+)
+def test_a_shape_that_cannot_be_had_is_refused(tail, shapes, message):
+    g = Graph()
+    with pytest.raises(siloom.CompileError, match=message):
+        fix_shapes(siloom.import_model(g.model(y=tail(g, g.input("x", [2, 6], F)))), shapes)
+
+
+def two_inputs():
+    g = Graph()
+    hidden = g.op("Tanh", g.op("Neg", g.input("x", [1, 3], F)), name="squash")
+    return siloom.import_model(g.model(y=g.op("Add", hidden, g.input("z", [1, 3], F))))
+
+
+def test_a_cut_drops_the_operators_and_inputs_beyond_it():
+    module = two_inputs()
+    cut_outputs(module, ["t1", "t0", "t1"])
+    module.verify()
+    function, x = main_function(module), F([[1, 2, 3]])
+    assert (input_names(function), output_names(function)) == (["x"], ["t1", "t0"])
+    assert operators(module) == {"Neg": 1, "Tanh": 1}
+    np.testing.assert_allclose(run(siloom.export_model(module), {"x": x}), [np.tanh(-x), -x], atol=1e-6)
+
+
+@pytest.mark.parametrize(("name", "hint"), [("squash", "Its result is the tensor 't1'"), ("t11", "Did you mean 't1'")])
+def test_a_cut_at_an_unknown_tensor_suggests_one(name, hint):
+    with pytest.raises(siloom.CompileError, match=hint):
+        cut_outputs(two_inputs(), [name])
