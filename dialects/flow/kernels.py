@@ -143,14 +143,15 @@ class RegionOp(FlowOp):
         steps, results = samples * self.steps, samples * stream_of(self.outputs[0]).beats
         values: dict[SSAValue, Array] = {arg: x.reshape(steps, -1) for arg, x in zip(block.args, operands, strict=True)}
         for op in block.ops:
+            taken, given = [values[x] for x in op.operands], op.results
             if isinstance(op, RomOp):
                 values[op.result] = op.words(results if op.per_result else steps)
             elif isinstance(op, AccumulateOp):
                 values[op.result] = op.totals(np.broadcast_to(values[op.input], (steps, *shape_of(op.input))))
             elif isinstance(op, QintOp) and op.operands:
-                values[op.result] = _held(op.compute(*(values[x] for x in op.operands)), op.result)
+                values[op.result] = _held(op.compute(*taken), op.result)
             elif isinstance(op, Executable):
-                values.update(zip(op.results, op.evaluate(*(values[x] for x in op.operands)), strict=True))
+                values.update(zip(given, op.evaluate(*taken), strict=True))
         beats = (np.broadcast_to(values[y], (results, *shape_of(y))) for y in self.yielded)
         return [y.reshape(samples, results // samples, -1) for y in beats]
 

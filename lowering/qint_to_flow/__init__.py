@@ -58,7 +58,7 @@ def _convert(function: FuncOp, orders: Sequence[Order]) -> FuncOp:
     ports = list(zip(function.args, orders, strict=True))
     block = Block(arg_types=[flow.stream_type(order.travelling, qint.range_of(value)) for value, order in ports])
     arguments = {value: Access.of(x, order, order.shape) for (value, order), x in zip(ports, block.args, strict=True)}
-    translation = Translation(block, {**arguments})
+    translation = Translation(block, arguments.items())
     values = translation.translate(function.body.block)
     result_orders = [translation.access(value).axis_order() for value in values]
     results = list(map(translation.in_order, values, result_orders))

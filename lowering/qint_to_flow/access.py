@@ -130,7 +130,7 @@ class Access:
         moves[padded, 1 + guards + np.arange(len(padded))] = 1
         kept: dict[int, tuple[Loop, ...]] = {}
         for axis, loops in enumerate(map(merged, self.axes)):
-            users = [user for user in np.flatnonzero(strides[:, axis]) if shape[user] > 1]
+            users = [user for user in np.flatnonzero(strides[:, axis]).tolist() if shape[user] > 1]
             if len(loops) == 1 and loops[0].table is None:
                 moves[axis, : 1 + guards] = loops[0].stride, *map(loops[0].guard, range(guards))
             elif loops:
@@ -148,7 +148,7 @@ class Access:
 
 
 def _loops_of(table: Array) -> tuple[Loop, ...]:
-    """Loops that visit a table's addresses, which start at 0. Regular runs become strides, so that they can be unrolled."""
+    """Loops that visit a table's addresses, which start at 0. Regular runs become strides, which can be unrolled."""
     if len(table) == 1:
         return ()
     stride = int(table[1])

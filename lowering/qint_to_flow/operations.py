@@ -1,6 +1,6 @@
 """What each qint operation becomes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from math import gcd, prod
@@ -22,9 +22,9 @@ from siloom.transforms.flow.bodies import narrowed
 class Translation:
     """Turns the operations of one qint block into those of `target`."""
 
-    def __init__(self, target: Block, arguments: dict[SSAValue, Access], in_scan: bool = False) -> None:
+    def __init__(self, target: Block, arguments: Iterable[tuple[SSAValue, Access]], in_scan: bool = False) -> None:
         self.streams, self.tensors, self.in_scan = Streams(target), dict(arguments), in_scan
-        self.pacer = target.args[-1]
+        self.pacer: SSAValue = target.args[-1]
 
     def access(self, value: SSAValue) -> Access:
         if value not in self.tensors:
@@ -186,7 +186,7 @@ class Translation:
         shapes = [qint.shape_of(argument) for argument in source.args]
         block = Block(arg_types=map(flow.stream_type, shapes, map(qint.range_of, source.args)))
         arguments = [Access.of(x, Order.row_major(shape), shape) for x, shape in zip(block.args, shapes, strict=True)]
-        body = Translation(block, dict(zip(source.args, arguments, strict=True)), in_scan=True)
+        body = Translation(block, zip(source.args, arguments, strict=True), in_scan=True)
         yielded = [body.row_major(value) for value in body.translate(source)]
         block.add_op(qint.YieldOp.create(operands=yielded))
         shapes = [qint.shape_of(result) for result in op.results]
@@ -214,7 +214,7 @@ class Translation:
         return self.streams.map([whole], access.shape, lambda builder, x, _: narrowed(builder, x[0], limits)).source
 
 
-def _follow(terms: Sequence[flow.Loop], weights: Array) -> tuple[Sequence[flow.Loop], Array, int]:
+def _follow(terms: Sequence[flow.Loop], weights: Array) -> tuple[tuple[flow.Loop, ...], Array, int]:
     """Rearranges the terms of a sum to follow their source. Returns their loops, their weights and their new start.
 
     A table that skips few addresses becomes a plain loop, whose weights are zero where the table did not go.

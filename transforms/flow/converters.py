@@ -43,7 +43,7 @@ def route(start: Packing, end: Packing, size: int, budget: int) -> tuple[Packing
         return linked and all(packing.beats(size) <= budget for packing in path)
 
     paths = ([start, *(b for a, b in pairwise([start, *way, end]) if a != b)] for way in ways)
-    return tuple(min(filter(valid, paths), key=route_width))
+    return tuple(min((path for path in paths if valid(path)), key=route_width))
 
 
 def route_width(path: Sequence[Packing]) -> int:

@@ -102,7 +102,6 @@ def _move_body(op: flow.RegionOp, body: Block, beats: dict[SSAValue, SSAValue], 
         argument.replace_all_uses_with(builder.reshape(beats[stream], qint.shape_of(argument)))
     beats.update(zip(op.outputs, op.yielded, strict=True))
     for inner in list(op.body.ops)[:-1]:
-        inner.detach()
-        body.add_op(inner)
+        body.add_op(op.body.block.detach_op(inner))
         if follows_total and isinstance(inner, flow.RomOp):
             inner.attributes["per_result"] = UnitAttr()

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 from xdsl.context import Context
-from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IntegerAttr, ModuleOp
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, FunctionType, IntegerAttr, ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
@@ -36,10 +36,11 @@ class GenerateKernels(ModulePass):
         old = function.body.block
         generator = _Generator(function, {unit.op: Folded.of(unit) for unit in units_of(old)})
         new = generator.enter(old, ports=True)
-        new.add_op(ReturnOp(*map(generator.port, generator.translate(old))))
+        results = list(map(generator.port, generator.translate(old)))
+        new.add_op(ReturnOp(*results))
         function.body.erase_block(old, safe_erase=False)
         function.body.add_block(new)
-        function.update_function_type()
+        function.function_type = FunctionType.from_lists(new.arg_types, [result.type for result in results])
         del function.attributes[CYCLES]
 
 
@@ -94,7 +95,7 @@ class _Generator:
             widths = {x: sum(route_width(route(x, end, stream.size, self.budget)) for end in ends) for x in starts}
             packing = min(widths, key=widths.__getitem__)
             self.streams[argument] = {
-                packing: self.block.insert_arg(StreamType(stream.packed(packing)), argument.index)
+                packing: self.block.insert_arg(StreamType(stream.packed(packing)), len(self.block.args))
             }
         return self.block
 

@@ -1,10 +1,9 @@
 """The search for each unit's folding, priced together with the converters that it needs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import nsmallest
-from itertools import islice
 from math import inf
 
 from xdsl.ir import SSAValue
@@ -73,7 +72,7 @@ class Options:
         self.unit, self.aim = unit, aim
         self._known: dict[Folding, Option | None] = {}
 
-    def _priced(self, foldings: Iterator[Folding]) -> Iterator[Option]:
+    def _priced(self, foldings: Iterable[Folding]) -> Iterator[Option]:
         for folding in dict.fromkeys(foldings):
             if folding not in self._known:
                 plan = self.unit.plan(folding)
@@ -89,9 +88,9 @@ class Options:
         foldings = (folding for budget in budgets for folding in self.unit.foldings(budget, preferred))
         return nsmallest(count, self._priced(foldings), key=lambda option: option.price)
 
-    def fallback(self) -> list[Option]:
+    def fallback(self) -> Option:
         """The narrowest of the foldings that can always be fed."""
-        return list(islice((option for option in self._priced(iter(self.unit.fastest())) if all(option.intakes)), 1))
+        return next(option for option in self._priced(self.unit.fastest()) if all(option.intakes))
 
 
 class Search:
@@ -122,14 +121,12 @@ class Search:
         wanted = [self._chosen[reader].intakes[i].stream.packing for reader, i in readers if reader in self._chosen]
         neighbours = [packing for packing in (*given, *wanted) if packing]
         best, least = None, inf
-        for source in (lambda: options.cheapest(neighbours), options.fallback):
-            for option in source() if best is None else ():
-                if option.price < least and all(option.intakes):
-                    choice, price = _fitted(option, given, wanted)
-                    if price < least:
-                        best, least = choice, price
-        assert best, "every unit can be fully unrolled"
-        return best
+        for option in options.cheapest(neighbours):
+            if option.price < least and all(option.intakes):
+                choice, price = _fitted(option, given, wanted)
+                if price < least:
+                    best, least = choice, price
+        return best or _fitted(options.fallback(), given, wanted)[0]
 
 
 def _fitted(option: Option, given: Sequence[Packing | None], wanted: Sequence[Packing]) -> tuple[Choice, float]:

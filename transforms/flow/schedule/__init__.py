@@ -76,14 +76,12 @@ def _solved(block: Block, device: Device, found: dict[Edge, int]) -> tuple[Model
     while True:
         period, depths = _least_period(network), dict[Edge, int]()
         for solver in [Solver(network, period)] + [Solver(network)] * (not in_scan):
-            earliest = solver.earliest()
-            assert earliest
-            stalls = solver.frugal(earliest, depths, punctual=in_scan)
+            stalls = solver.frugal(depths, punctual=in_scan)
             depths = {edge: max(solver.depth(edge, stalls), depths.get(edge, 0)) for edge in network.edges}
         lags = {edge: _fifo_latency(edge, depth, device) for edge, depth in depths.items() if depth and edge.bare}
         if not (slower := [edge for edge, lag in lags.items() if lag > edge.lag]):
             found |= {edge: depth for edge, depth in depths.items() if depth}
-            return model, period, stalls if in_scan else earliest
+            return model, period, stalls if in_scan else Solver(network).earliest() or stalls
         for edge in slower:
             edge.lag = lags[edge]
 

@@ -95,7 +95,7 @@ class Model:
         source, ratio, (wide, narrow) = self.taps[op.input], op.ratio, op.row_beats
 
         def first_part(beats: Array) -> Array:
-            return beats // wide * narrow + beats % wide * ratio
+            return np.asarray(beats // wide * narrow + beats % wide * ratio)
 
         def last_part(beats: Array) -> Array:
             return first_part(beats + 1) - 1
@@ -140,7 +140,7 @@ class Model:
         return Tap(leader, leader.steps)
 
     def _scan(self, op: flow.ScanOp) -> list[Tap]:
-        """A leader with a chunk for each step. Before a new sample, the last states must leave through their switches."""
+        """A leader with a chunk for each step. Before a new sample, the last states must leave by their switches."""
         step, count, steps = self._iteration(op), op.states.value.data, op.steps.value.data
         reads = step.taken[:count]
         leaving = [np.maximum(y, x[-1] + 1 + np.arange(len(x))) for x, y in zip(reads, step.given, strict=False)]

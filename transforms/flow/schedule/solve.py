@@ -33,12 +33,14 @@ class Solver:
         """When the last result leaves."""
         return max((int(events.at(stalls[leader])[-1]) for leader, events in self.network.ends), default=0)
 
-    def frugal(self, earliest: Stalls, free: Mapping[Edge, int], punctual: bool) -> Stalls:
-        """A schedule that ends when `earliest` does. If `punctual`, so does each result. Edges have `free` depths.
+    def frugal(self, free: Mapping[Edge, int], punctual: bool) -> Stalls:
+        """A schedule that ends as early as any. If `punctual`, so does each result. Edges have `free` depths.
 
         The sources are held back as far as that allows. All else starts either as early as it can after them or as late
         as it can, and then one leader at a time moves to the other extreme where that shrinks its buffers.
         """
+        earliest = self.earliest()
+        assert earliest, "the period is too short"
         end, deadlines = self.end(earliest), self._no_deadlines()
         for leader, events in self.network.ends:
             np.minimum.at(

@@ -74,7 +74,7 @@ class Unit:
         return flow.stream_type([nest.steps, lanes], limits, flow.Packing.of(lanes)).data
 
     def build(self, plan: Plan, inputs: Sequence[SSAValue]) -> Operation | None:
-        """The folded operation, given streams that follow the plan's tiles. None if the first of those is the result."""
+        """The folded operation, given streams that follow the plan's tiles. None if the first is the result."""
         raise NotImplementedError
 
     def describe(self, plan: Plan) -> str:

@@ -5,7 +5,7 @@ Their folding is the result's packing, which unrolls its innermost loops, and th
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain, product
+from itertools import chain, pairwise, product
 from math import prod
 
 import numpy as np
@@ -178,9 +178,9 @@ class DotUnit(SumUnit):
 def _alike(a: Loops, b: Loops) -> tuple[tuple[flow.Loop, ...], tuple[flow.Loop, ...]] | None:
     """Two nests of equally many turns, cut into loops of the same extents."""
     cuts = sorted({prod(_extents(loops[:index])) for loops in (a, b) for index in range(len(loops) + 1)})
-    if any(inner % outer for outer, inner in zip(cuts, cuts[1:], strict=False)):
+    if any(inner % outer for outer, inner in pairwise(cuts)):
         return None
-    sizes = [inner // outer for outer, inner in zip(cuts, cuts[1:], strict=False)]
+    sizes = [inner // outer for outer, inner in pairwise(cuts)]
     first, second = grouped(a, sizes), grouped(b, sizes)
     return None if first is None or second is None else (tuple(chain(*first)), tuple(chain(*second)))
 
@@ -189,7 +189,7 @@ def _words(weights: Array, groups: Sequence[Tile], outputs: Sequence[Tile], term
     """`[G, K, N]` weights as one `[groups, terms, outputs]` word for each step. Spare lanes have zeros."""
     tiles = [*groups, *terms, *outputs]
     padded = np.zeros([tile.steps * tile.factor for tile in tiles], weights.dtype)
-    padded[(*(slice(tile.loop.extent) for tile in tiles), ...)] = weights.reshape([tile.loop.extent for tile in tiles])
+    padded[tuple(slice(tile.loop.extent) for tile in tiles)] = weights.reshape([tile.loop.extent for tile in tiles])
     split = padded.reshape([size for tile in tiles for size in (tile.steps, tile.factor)])
     steps = range(0, 2 * len(tiles), 2)
     g, k = len(groups), len(groups) + len(terms)
@@ -205,7 +205,7 @@ def _reach(words: Array, x: qint.Range) -> qint.Range:
 
 
 class ReduceUnit(SumUnit):
-    """A window is read one total at a time. A plain stream is taken as it comes, into as many accumulators as need be."""
+    """A window is read one total at a time. A plain stream is taken as it comes, into several accumulators."""
 
     kind = "reduce"
 
