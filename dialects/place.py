@@ -5,7 +5,7 @@ Placement annotates onnx operations and does not replace them, so what stays on 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum, auto
+from enum import auto
 from typing import Self
 
 from xdsl.dialects.builtin import FlatSymbolRefAttrConstr, StringAttr, SymbolRefAttr
@@ -28,6 +28,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.traits import SymbolTable
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.str_enum import StrEnum
 
 HOST, FABRIC = "host", "fabric"
 
@@ -159,7 +160,7 @@ class CallOp(IRDLOperation):
 
     @property
     def segment_name(self) -> str:
-        return self.callee.string_value()
+        return self.callee.root_reference.data
 
     @property
     def segment(self) -> FuncOp:

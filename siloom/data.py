@@ -57,7 +57,7 @@ def save_samples(path: Path, arrays: Mapping[str, Array]) -> None:
     buffer = io.BytesIO()
     match path.suffix.lower():
         case ".npy":
-            np.save(buffer, *arrays.values(), allow_pickle=False)
+            np.save(buffer, next(iter(arrays.values())), allow_pickle=False)
         case ".csv":
             buffer.write(as_csv(arrays).encode())
         case _:

@@ -53,7 +53,7 @@ def compile_with(model: Model, options: Options, progress: Callable[[str], None]
     parts = [compile_segment(call, module, tops.get(call, ""), options, runner) for call in calls(module)]
 
     files = {name: data for part in parts for name, data in part.files.items()}
-    files |= {PROGRAM: f"{module}\n".encode(), SOURCE: source.SerializeToString(deterministic=True)}
+    files |= {PROGRAM: f"{module!s}\n".encode(), SOURCE: source.SerializeToString(deterministic=True)}
     whole = manifest.assemble(
         [part.entry for part in parts],
         device,

@@ -31,7 +31,7 @@ def take_segment(call: CallOp) -> FuncOp:
     assert function.parent is not None
     declaration = FuncOp(call.segment_name, function.function_type, Region(), visibility="private")
     function.parent.insert_op_before(declaration, function)
-    function.detach()
+    function.parent.detach_op(function)
     return function
 
 

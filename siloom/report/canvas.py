@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import matplotlib.style
-from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREY = "#3b6ea8", "#d9631e", "#59636e"
@@ -41,5 +40,5 @@ def styled() -> Iterator[None]:
 def as_svg(figure: Figure) -> str:
     """One `<svg>` element."""
     text = io.StringIO()
-    FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     return text.getvalue()[text.getvalue().index("<svg") :]

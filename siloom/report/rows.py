@@ -37,7 +37,8 @@ def timeline_rows(manifest: Manifest) -> list[Span]:
         begins[segment["name"]] = now
         now += segment.get("latency_cycles", 0)
     slowest = set(map(id, bottlenecks(manifest)))
-    return [
-        Span(layer["node"], *(begins[layer["segment"]] + layer[key] for key in ("start", "end")), id(layer) in slowest)
-        for layer in manifest["layers"]
-    ]
+    spans = []
+    for layer in manifest["layers"]:
+        begin = begins[layer["segment"]]
+        spans.append(Span(layer["node"], begin + layer["start"], begin + layer["end"], id(layer) in slowest))
+    return spans

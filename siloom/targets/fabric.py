@@ -54,7 +54,7 @@ class FabricTarget(Target):
         rate = 1 if job.options.combinational else job.options.cycles or ImplementSteps.cycles
         steps = ImplementSteps(rate, load_device(job.options.device).source, job.options.use_dsp)
         lower_to_qint(module, job.input_types, job.runner, steps)
-        path, model, approximated = f"model/{job.name}.mlir", f"{module}\n", approximations.listed(module)
+        path, model, approximated = f"model/{job.name}.mlir", f"{module!s}\n", approximations.listed(module)
         options = job.options
         wishes = FabricOptions(
             top=job.top,

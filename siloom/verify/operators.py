@@ -159,7 +159,7 @@ def _requantized(op_type: str, operands: int) -> Callable[..., Array]:
         reals = [_dequantize(*inputs[3 * index : 3 * index + 3]) for index in range(operands)]
         attributes |= {"opset": opset} if op_type == "Softmax" else {}
         y = (in_channels_last if channels_last else standard)(op_type, *reals, **attributes)
-        scale, zero = (*inputs[3 * operands :], None)[:2]
+        scale, zero = inputs[3 * operands], (*inputs, None)[3 * operands + 1]
         return _quantize(y, scale, np.zeros((), inputs[0].dtype) if zero is None else zero)
 
     return run
@@ -224,7 +224,7 @@ def _windows(
     ceil_mode: int = 0,
     **_: Any,
 ) -> Array:
-    """A pool's windows, on one last axis. `overhang` fills what `ceil_mode` reaches beyond the padding."""
+    """The windows of a pool or a convolution, on one last axis. `overhang` fills what `ceil_mode` adds."""
     rank = len(kernel_shape)
     strides, dilations, pads = strides or [1] * rank, dilations or [1] * rank, pads or [0] * 2 * rank
     for index, (kernel, stride, dilation) in enumerate(zip(kernel_shape, strides, dilations, strict=True)):
@@ -240,6 +240,17 @@ def _windows(
             x = np.pad(x, [widths if each == axis else (0, 0) for each in range(x.ndim)], constant_values=fill)
         x = sliding_window_view(x, span, axis)[(*[slice(None)] * axis, slice(None, None, stride))][..., ::dilation]
     return x.reshape(*x.shape[: 2 + rank], -1)
+
+
+@_operator("Conv")
+def _conv(x: Array, weights: Array, bias: Array | None = None, *, group: int = 1, **attributes: Any) -> Array:
+    """The evaluator's own takes seconds for one large image."""
+    windows = _windows(x, 0, 0, **attributes | {"kernel_shape": weights.shape[2:]})
+    batch, channels, *pixels, taps = windows.shape
+    rows = windows.reshape(batch, group, channels // group, -1, taps).swapaxes(3, 4)
+    y = weights.reshape(group, len(weights) // group, -1) @ rows.reshape(batch, group, channels // group * taps, -1)
+    y = y.reshape(batch, -1, *pixels)
+    return np.asarray(y if bias is None else y + bias.reshape(-1, *[1] * len(pixels)))
 
 
 @_operator("MaxPool")

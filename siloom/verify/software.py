@@ -4,9 +4,11 @@ Approximations and host operators are not exact. Their error is measured at the 
 shows, and the source model then goes on from the design's value. So all that follows is held to equality again.
 """
 
+import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,8 +20,18 @@ from siloom.verify.findings import Finding, first_difference
 from siloom.verify.source import SourceModel, names_read, nodes_within
 from siloom.verify.trace import Trace
 
+_COMPOSITE = ("Scan", "Loop", "RNN", "GRU", "LSTM", "Attention")
+
 _RELATIVE_NOISE = 1e-9
 """Both sides are rounded to float64 on their different ways. This is far below a step of any port."""
+
+
+@dataclass(frozen=True)
+class _Cause:
+    """Why a tensor may be inexact. Only the direct result of an approximation has a bound."""
+
+    text: str
+    bound: float = math.inf
 
 
 def check_model(
@@ -46,21 +58,27 @@ def check_model(
     errors = []
     for name, rows in expected.items():
         got, want = traced.values[name], np.stack(rows)
-        wrong = _differs(got, want, tolerance or 0 if name in inexact else 0)
-        if wrong.any() and (name not in inexact or tolerance is not None):
-            yield first_difference(what, name, wrong, got, want)
+        cause = inexact.get(name)
+        allowed = min(cause.bound, math.inf if tolerance is None else tolerance) if cause else 0
+        if allowed < math.inf and (wrong := _differs(got, want, allowed)).any():
+            yield first_difference(f"{what}, within {allowed:.3g}" if allowed else what, name, wrong, got, want)
             return
-        if name in inexact:
-            errors.append(Finding(True, f"{name!r} follows {inexact[name]}: {_error(got, want)}", name))
-    yield Finding(True, f"{what}: {len(expected) - len(errors)} tensors equal in float64 on {count} samples")
+        if cause:
+            bound = f", within its bound of {cause.bound:.3g}" if cause.bound < math.inf else ""
+            errors.append(Finding(True, f"{name!r} follows {cause.text}: {_error(got, want)}{bound}", name))
+    equal = len(expected) - len(errors)
+    yield Finding(True, f"{what}: {equal} tensor{'s' * (equal != 1)} equal in float64 on {count} samples")
     yield from errors
 
 
-def _inexact_tensors(design: Design, source: SourceModel, traced: Trace) -> dict[str, str]:
+def _inexact_tensors(design: Design, source: SourceModel, traced: Trace) -> dict[str, _Cause]:
     """The tensors that the design shows and need not get exactly right, each with the reason."""
-    reasons = {op["node"]: f"the host's {op['op']}" for op in design.manifest["host_ops"]}
-    reasons |= {each["node"]: f"an approximation ({each['name']})" for each in design.manifest["approximations"]}
-    tainted: dict[str, str] = {}
+    reasons = {op["node"]: _Cause(f"the host's {op['op']}") for op in design.manifest["host_ops"]}
+    counts = Counter(each["node"] for each in design.manifest["approximations"])
+    for each in design.manifest["approximations"]:
+        bound = each["bound"] if counts[each["node"]] == 1 else math.inf
+        reasons[each["node"]] = _Cause(f"an approximation ({each['name']})", bound)
+    tainted: dict[str, _Cause] = {}
     for node in source.nodes:
         # The parts that a node was split into keep its name, and an export numbers them.
         names = [name for inner in nodes_within(node) for name in (inner.name, *inner.output)]
@@ -71,7 +89,10 @@ def _inexact_tensors(design: Design, source: SourceModel, traced: Trace) -> dict
             tainted[name] for name in sorted(names_read(node)) if name in tainted and name not in traced.values
         ]
         if own or inherited:
-            tainted |= dict.fromkeys(node.output, [*inherited, *own][0])
+            cause = [*inherited, *own][0]
+            # A composite carries the error of its parts further, and an operator on codes rounds once more.
+            direct = not inherited and node.name in counts and node.op_type not in _COMPOSITE and node.domain == ""
+            tainted |= dict.fromkeys(node.output, cause if direct else _Cause(cause.text))
     return {name: reason for name, reason in tainted.items() if name in traced.values}
 
 

@@ -10,9 +10,10 @@ from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
 from siloom.float64 import widened
-from siloom.frontends.onnx.nesting import in_order, inline_functions
+from siloom.frontends.onnx.nesting import in_order
 from siloom.ports import Array
 from siloom.support.errors import CompileError
+from siloom.verify.functions import inlined
 from siloom.verify.operators import OPERATORS, in_channels_last
 
 type Observer = Callable[[NodeProto, str, Any], Any]
@@ -36,7 +37,7 @@ class SourceModel:
     """The part of a model that computes `outputs`."""
 
     def __init__(self, model: ModelProto, outputs: Sequence[str]) -> None:
-        model = widened(inline_functions(model))
+        model = widened(inlined(model))
         self._opsets = {"" if each.domain == "ai.onnx" else each.domain: each.version for each in model.opset_import}
         self.nodes = _needed(model.graph, outputs)
         self._constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
@@ -89,6 +90,7 @@ def _is_ours(node: NodeProto) -> bool:
 
 def _op_class(domain: str, op_type: str, opset: int) -> type[OpRun]:
     """The class that the evaluator wants, around one of our functions."""
+    function: Callable[..., Any]
     function = partial(in_channels_last, op_type) if domain.endswith("channels_last") else OPERATORS[op_type]
     versioned = {"opset": opset} if op_type == "Softmax" else {}
 

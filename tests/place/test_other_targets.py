@@ -22,7 +22,9 @@ def test_another_package_adds_a_target_by_entry_point(tmp_path):
 
     def siloom(*words):
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), str(EXAMPLES)])}
-        return subprocess.check_output([sys.executable, "-m", "siloom", *words], cwd=tmp_path, env=environment, text=True)
+        return subprocess.check_output(
+            [sys.executable, "-m", "siloom", *words], cwd=tmp_path, env=environment, text=True
+        )
 
     assert "numpy_0" in siloom("compile", "net.onnx", "-o", "build", "--place", "running=numpy")
     siloom("run", "build", "--inputs", "x.npy", "-o", "y.npy")

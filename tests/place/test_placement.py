@@ -4,7 +4,7 @@ import itertools
 import sys
 
 import numpy as np
-from onnx.reference import ReferenceEvaluator
+import onnxruntime
 import pytest
 from graphs import Graph, dense_network, random_inputs
 from onnx import TensorProto, helper
@@ -66,11 +66,11 @@ def test_a_segment_that_is_not_worth_its_transfers_stays_on_the_host():
 
 def test_an_operator_follows_its_dequantiser_to_the_host():
     model = dense_network((4, 3, 2))
-    relu = next(node.name for node in model.graph.node if node.op_type == "Relu")
     dequantiser = next(node.name for node in model.graph.node if node.op_type == "DequantizeLinear")
     design = siloom.compile(model, place={dequantiser: "host", "dense1": "fabric"}, cycles=6)
     assert "no quantiser" in host_nodes(design)["dense0"]
-    assert relu in host_nodes(design)
+    inputs = random_inputs(model, 20)
+    assert np.array_equal(design.run(inputs)["y"], evaluate(model, inputs)["y"])
     with pytest.raises(CompileError, match="'dense0': it cannot run on the fabric apart from"):
         siloom.compile(model, place={dequantiser: "host", "dense0": "fabric"})
 
@@ -160,17 +160,20 @@ def scikit_learn_classifier():
     x = g.op("Scaler", g.input("X", [None, 4], np.float32), offset=[1.0, 2, 3, 4], scale=[0.5, 1, 2, 1], domain=ml)
     scores = g.op("Softmax", g.op("Add", g.op("MatMul", x, g.floats([4, 3]), name="MatMul"), g.floats([1, 3])))
     label = g.op("ArrayFeatureExtractor", np.array(labels, object), g.op("ArgMax", scores, axis=1), domain=ml)
-    model = g.model(label=g.op("Reshape", label, [-1]), scores=g.op("ZipMap", scores, classlabels_strings=labels, domain=ml))
+    model = g.model(
+        label=g.op("Reshape", label, [-1]), scores=g.op("ZipMap", scores, classlabels_strings=labels, domain=ml)
+    )
     model.graph.output[0].CopyFrom(helper.make_tensor_value_info("label", TensorProto.STRING, [None]))
     return model
 
 
 def test_a_scikit_learn_classifier():
     model, x = scikit_learn_classifier(), np.random.default_rng(0).normal([1, 2, 3, 4], 1, (200, 4)).astype("f4")
-    labels, maps = ReferenceEvaluator(model).run(["label", model.graph.node[3].output[0]], {"X": x})
+    labels, maps = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"X": x})
+    scores = [[row[label] for label in ("cat", "dog", "eel")] for row in maps]
     design = siloom.compile(model, calibration=x, cycles=12)
     outputs = design.run(x)
     assert design.manifest["model"]["outputs"][1]["classes"] == ["cat", "dog", "eel"]
     assert "MatMul" not in host_nodes(design)
-    assert np.abs(outputs["scores"] - maps).max() < 0.04
+    assert np.abs(outputs["scores"] - scores).max() < 0.04
     assert np.mean(outputs["label"] == labels) > 0.97

@@ -23,10 +23,10 @@ def _final_zipmaps(module: ModuleOp) -> dict[str, OnnxOp]:
 
 def class_labels(module: ModuleOp) -> dict[str, list[int | str]]:
     """For each output that is a ZipMap, the label of each column."""
-    labels = {}
+    labels: dict[str, list[int | str]] = {}
     for name, op in _final_zipmaps(module).items():
         numbers = op.attr("classlabels_int64s")
-        labels[name] = list(map(str, op.attr("classlabels_strings", ())) if numbers is None else map(int, numbers))
+        labels[name] = [*map(str, op.attr("classlabels_strings", ()))] if numbers is None else [*map(int, numbers)]
     return labels
 
 
@@ -42,4 +42,4 @@ class StripZipMap(ModulePass):
             set_output_names(function, output_names(function))
             for zipmap in zipmaps.values():
                 Rewriter.replace_op(zipmap, [], [zipmap.operands[0]])
-            function.update_function_type()
+            function.update_function_type()  # type: ignore[no-untyped-call]
