@@ -16,6 +16,8 @@ from xdsl.ir import Operation
 
 from siloom.dialects.rtl.ops import KeepOp, MulOp
 
+_OPPOSITES = {"eq": "ne", "ne": "eq", "ult": "uge", "uge": "ult", "slt": "sge", "sge": "slt"}
+
 
 def bits_for(largest: int) -> int:
     """The width of an unsigned word that reaches `largest`."""
@@ -99,6 +101,8 @@ class Signal:
     def __invert__(self) -> Signal:
         if self.kind is comb.XorOp and self.operands[1].constant == (1 << self.width) - 1:
             return self.operands[0]
+        if self.kind is comb.ICmpOp:
+            return Signal(comb.ICmpOp, 1, self.operands, _OPPOSITES[str(self.detail)])
         return self ^ -1
 
     def __lshift__(self, places: int) -> Signal:

@@ -2,7 +2,7 @@
 
 // CHECK: module scale(
 hw.module @scale(in %clk: i1, in %en: i1, in %a: i1, in %x: i8, out y: i16) {
-  // CHECK: $readmemh("scale_weights.hex", weights);
+  // CHECK: $readmemh("scale_weights.mem", weights);
   %w = rtl.rom %a style "block" of dense<[[3], [254]]> : tensor<2x1xui8> {sv.namehint = "weights"} : i1 -> i8
   %q = rtl.reg %w clock %clk enable %en {sv.namehint = "weight"} : i8
   // CHECK: = $signed({{.*}}x}) * $signed({{.*}}weight});
@@ -12,6 +12,6 @@ hw.module @scale(in %clk: i1, in %en: i1, in %a: i1, in %x: i8, out y: i16) {
 // CHECK:      if (en)
 // CHECK-NEXT:   weight <= weights[a];
 
-// CHECK:      FILE scale_weights.hex
+// CHECK:      FILE scale_weights.mem
 // CHECK-NEXT: 03
 // CHECK-NEXT: fe

@@ -48,7 +48,7 @@ class _Images:
         rows, digits = rom.rows()[:, ::-1], -(-width_of(rom.result) // 4)
         text = "".join(row[-digits:] + "\n" for row in rows.tobytes().hex("\n", rows.shape[1]).split())
         if text not in self._by_text:
-            self._by_text[text] = file = f"{self._names.claim(name)}.hex"
+            self._by_text[text] = file = f"{self._names.claim(name)}.mem"
             self.files[file] = text
         return self._by_text[text]
 

@@ -40,7 +40,7 @@ def test_weights_in_block_ram_survive_stalls_in_verilator(tmp_path):
     g = Streams(stream(2400, 4))
     result = g.kernel(g.inputs, lambda k, x: [k.accumulate(k.mul(x, k.rom(weights)), 100)], 3)
     hardware = Hardware(g.module(result), tmp_path)
-    assert list(tmp_path.glob("*.hex"))
+    assert list(tmp_path.glob("*.mem"))
     assert hardware.check("verilator", count=4).interval == 600
     hardware.lint()
 
