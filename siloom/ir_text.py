@@ -1,6 +1,7 @@
 """Read and verify IR text, and report a fault as a few lines: its place, its rule, and never the weights."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,7 @@ from siloom.support.errors import CompileError
 
 # A comment, a string that may lack its end, or a bracket. Possessive, where xDSL's own takes exponential time to fail.
 _SIGNIFICANT = re.compile(r'//[^\n]*+|"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+(?P<end>"?)|[\[\]{}]')
+_ONLY_COMMENTS = re.compile(r"(?:\s++|//[^\n]*+)*+")
 _LONG_DATA = re.compile(r"[0-9A-Fa-f]{48,}|(?:[-+.\deE]++[\], \[]++){12,}")
 _EXCERPT = 100
 
@@ -49,6 +51,8 @@ class Source:
         return f"{self.name}:{line}:{position - start + 1}: {message}\n  {before}{after}\n  {' ' * len(before)}^"
 
     def parse(self, ctx: Context, implicit_module: bool = True) -> ModuleOp:
+        if _ONLY_COMMENTS.fullmatch(self.text):
+            return ModuleOp([])
         self._check_strings_and_depth()
         parser = None
         try:
@@ -127,38 +131,43 @@ class _Parser(Parser):
     def __init__(self, ctx: Context, source: Source) -> None:
         self.source = source
         self.expanded = 0
+        self.counted: dict[int, BytesAttr] = {}
         super().__init__(ctx, source.text, source.name)
 
     def parse_operation(self) -> Operation:
         start = self.pos
         op = super().parse_operation()
         self.source.starts[op] = start
-        if not op.regions:
-            self._count_expansion(op, start)
+        if op.name == "onnx.Constant":  # Its custom syntax reads the tensor by itself.
+            self._count_expansion(next(iter(op.properties.values()), None), start)
         return op
 
-    def _count_expansion(self, op: Operation, start: int) -> None:
-        """A few characters can stand for a large tensor, and a few lines for more than memory holds."""
-        held = (getattr(attribute, "data", None) for attribute in (*op.properties.values(), *op.attributes.values()))
-        size = sum(len(data.data) for data in held if isinstance(data, BytesAttr))
-        self.expanded += max(0, size - 4 * (self.pos - start))
-        try:
-            limits.EXPANDED_BYTES.check(self.expanded, "the text")
-        except CompileError as error:
-            self.raise_error(str(error), start)
-
     def parse_optional_attribute(self) -> Attribute | None:
-        token = self._current_token
+        start, token = self.pos, self._current_token
         in_onnx = self._parser_state.dialect_stack[-1:] == ["onnx"]
+        attribute: Attribute | None
         if in_onnx and token.kind is MLIRTokenKind.BARE_IDENT and token.text in ("dense", "sparse"):
             from siloom.dialects.onnx.literals import parse_optional_elements
 
-            return parse_optional_elements(self)
-        attribute = super().parse_optional_attribute()
+            attribute = parse_optional_elements(self)
+        else:
+            attribute = super().parse_optional_attribute()
+        self._count_expansion(attribute, start)
         if isinstance(attribute, BytesAttr):
             with suppress(UnicodeDecodeError):  # xDSL takes any string outside ASCII for bytes.
                 return StringAttr(attribute.data.decode())
         return attribute
+
+    def _count_expansion(self, attribute: Attribute | None, start: int) -> None:
+        """A few characters can stand for a large tensor, and a few lines for more than memory holds."""
+        data = getattr(attribute, "data", None)
+        if isinstance(data, BytesAttr) and id(data) not in self.counted:
+            self.counted[id(data)] = data
+            self.expanded += max(0, len(data.data) - 4 * (self.pos - start))
+            try:
+                limits.EXPANDED_BYTES.check(self.expanded, "the text")
+            except CompileError as error:
+                self.raise_error(str(error), start)
 
     def _parse_location(self) -> LocationAttr:
         """MLIR defines its location aliases at the end of the file, where xDSL cannot look ahead to them."""
@@ -176,6 +185,8 @@ class _Parser(Parser):
 
 def decode(data: bytes, name: str) -> str:
     """The text of a file of IR."""
+    if not data or data.isspace():
+        raise SyntaxFault(f"{name} is empty", remedy="Check the command that wrote it.")
     with suppress(UnicodeDecodeError):
-        return data.decode("utf-8-sig")
+        return data.decode("utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
     raise SyntaxFault(f"{name} is not UTF-8 text", remedy="If it is an ONNX model, give its name the suffix .onnx.")

@@ -1,5 +1,6 @@
 """`siloom-opt`: xDSL's opt driver, which also reads and writes ONNX files and reports faults in a few lines."""
 
+import re
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -73,7 +74,7 @@ class OptMain(xDSLOptMain):
             yield Source("", name), partial(read_paddle, path)
             return
         text, line = decode(read_file(path) if path else sys.stdin.buffer.read(), name), 1
-        for piece in text.split(_SEPARATOR) if self.args.split_input_file else [text]:
+        for piece in re.split(f"(?m)^[ \t]*{_SEPARATOR}.*", text) if self.args.split_input_file else [text]:
             source = Source(piece, name, line)
             yield source, partial(source.parse, self.ctx, not self.args.no_implicit_module)
             line += piece.count("\n")

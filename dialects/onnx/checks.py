@@ -9,9 +9,11 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import TYPE_CHECKING
 
+import numpy as np
 from xdsl.ir import Attribute
 
 from siloom.dialects.onnx.types import Shape, broadcast, shape_of, static_shape
+from siloom.support import limits
 
 if TYPE_CHECKING:
     from siloom.dialects.onnx.ops import OnnxOp
@@ -27,7 +29,7 @@ _CHOICES: dict[str | tuple[str, str], tuple[str, ...]] = {
     ("BitShift", "direction"): ("LEFT", "RIGHT"),
     **{(cell, "direction"): ("forward", "reverse", "bidirectional") for cell in ("RNN", "GRU", "LSTM")},
 }
-_POSITIVE = {"kernel_shape", "strides", "dilations", "group", "blocksize", "hidden_size"}
+_POSITIVE = {"kernel_shape", "strides", "dilations", "group", "blocksize", "hidden_size", "num_groups"}
 
 
 def check_attributes(op: OnnxOp) -> None:
@@ -39,6 +41,8 @@ def check_attributes(op: OnnxOp) -> None:
             values = op.attr(name)
             if min(values if isinstance(values, list) else [values], default=1) < 1:
                 raise ValueError(f"attribute {name!r} must be positive")
+        if name == "axis" and abs(op.attr(name)) > limits.RANK.most:
+            raise ValueError(f"axis {op.attr(name)} is out of range for any tensor")
 
 
 def check_operands(op: OnnxOp) -> None:
@@ -137,10 +141,44 @@ def _recurrent(op: OnnxOp) -> None:
     _expect(op, "B", (directions, 2 * gates * hidden))
 
 
+def _transpose(op: OnnxOp) -> None:
+    data, order = _shape(op, 0), op.attr("perm")
+    if data is not None and order is not None and sorted(order) != list(range(len(data))):
+        raise ValueError(f"attribute 'perm' must name each of the {len(data)} axes once")
+
+
+def _split(op: OnnxOp) -> None:
+    sizes = op.constant(1) if op.version >= 13 else op.attr("split")
+    if sizes is not None and np.size(sizes):
+        if np.shape(sizes) != (len(op.results),):
+            raise ValueError(f"'split' must be a list with a size for each of the {len(op.results)} results")
+        if not all(0 <= size <= limits.TENSOR_ELEMENTS.most for size in sizes):
+            raise ValueError("a size in 'split' is negative or absurd")
+
+
+def _einsum(op: OnnxOp) -> None:
+    if (terms := op.attr("equation").partition("->")[0].count(",") + 1) != len(op.operands):
+        raise ValueError(f"its equation has {terms} terms, but there are {len(op.operands)} operands")
+
+
+def _group_normalization(op: OnnxOp) -> None:
+    data, groups = _shape(op, 0), op.attr("num_groups")
+    if data is None:
+        return
+    if len(data) < 2 or (data[1] or 0) % groups:
+        raise ValueError(f"axis 1 of {list(data)} does not divide into {groups} groups")
+    for index in (1, 2):
+        _expect(op, index, (groups if op.version < 21 else data[1],))
+
+
 _OPERAND_CHECKS: dict[str, Callable[[OnnxOp], None]] = {
     **dict.fromkeys(("Conv", "ConvInteger", "ConvTranspose", "QLinearConv"), _convolution),
     **dict.fromkeys(("BatchNormalization", "InstanceNormalization"), _per_channel),
     **dict.fromkeys(("QuantizeLinear", "DequantizeLinear"), _quantiser),
     **dict.fromkeys(("RNN", "GRU", "LSTM"), _recurrent),
+    "Einsum": _einsum,
     "Gemm": _gemm,
+    "GroupNormalization": _group_normalization,
+    "Split": _split,
+    "Transpose": _transpose,
 }

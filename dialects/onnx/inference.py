@@ -69,12 +69,13 @@ def has_rule(domain: str, op_type: str) -> bool:
 def result_types(op: OnnxOp) -> list[Attribute]:
     """What the operands of a well-formed op imply about each result. Raises ValueError if they break a rule."""
     rule = rules().get((op.domain, op.op_type))
+    if op.signature is not None:
+        check_operands(op)
     if rule is not None and (op.regions or UNKNOWN not in op.operand_types):
         found = list(rule(op))
         if len(found) < len(op.outputs) or (op.regions and len(found) != len(op.results)):
             raise ValueError(f"it gives {len(found)} results, but {len(op.results)} are declared")
     elif op.signature is not None and op.outputs:
-        check_operands(op)
         constants = {index: op.constant(index) for index, type_ in enumerate(op.operand_types) if _is_short(type_)}
         wanted = [not isinstance(type_, NoneType) for type_ in op.result_types]
         found = schema_result_types(

@@ -15,6 +15,9 @@ from siloom.dialects.onnx.types import StringType, dtype_of, element_of, static_
 from siloom.support import limits
 from siloom.support.errors import CompileError
 
+_STRING_BYTES = 1024
+"""What each string is charged: it becomes an attribute of its own."""
+
 
 class _Bits(int):
     """A hexadecimal literal, which for a float type is its bit pattern."""
@@ -93,8 +96,12 @@ def _dense(literal: Any, type_: Attribute, shape: tuple[int, ...]) -> NDArray[An
         return flat.reshape(shape)
     if flat.size != 1:
         raise ValueError(f"there are {flat.size} values, but the type holds {count}")
-    limits.EXPANDED_BYTES.check(count * flat.itemsize, "the constant")
+    limits.EXPANDED_BYTES.check(count * _item_bytes(flat), "the constant")
     return np.broadcast_to(flat.reshape(()), shape)
+
+
+def _item_bytes(values: NDArray[Any]) -> int:
+    return _STRING_BYTES if values.dtype == object else values.itemsize
 
 
 def _from_hex(text: str, type_: Attribute, count: int) -> NDArray[Any]:
@@ -148,7 +155,7 @@ def _sparse(indices: Any, values: Any, type_: Attribute, shape: tuple[int, ...])
 
 def scatter(values: NDArray[Any], positions: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     """The dense form of a sparse tensor, given the row-major position of each value."""
-    limits.EXPANDED_BYTES.check(prod(shape) * values.itemsize, "the sparse constant")
+    limits.EXPANDED_BYTES.check(prod(shape) * _item_bytes(values), "the sparse constant")
     dense = np.full(prod(shape), "" if values.dtype == object else 0, values.dtype)
     dense[positions] = values
     return dense.reshape(shape)

@@ -94,3 +94,32 @@ func.func @f() {
 // -----
 // CHECK: Operation onnx.Nope is not registered
 "onnx.Nope"() : () -> ()
+
+// -----
+// CHECK: onnx.Transpose: attribute 'perm' must name each of the 2 axes once
+func.func @f(%a: tensor<2x3xf32>) {
+  %0 = "onnx.Transpose"(%a) {perm = [0]} : (tensor<2x3xf32>) -> tensor<2xf32>
+  return
+}
+
+// -----
+// CHECK: onnx.Einsum: its equation has 1 terms, but there are 2 operands
+func.func @f(%a: tensor<2xf32>) {
+  %0 = "onnx.Einsum"(%a, %a) {equation = ""} : (tensor<2xf32>, tensor<2xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+// CHECK: onnx.GroupNormalization: axis 1 of [1, 6] does not divide into 4 groups
+func.func @f(%a: tensor<1x6xf32>, %p: tensor<6xf32>) {
+  %0 = "onnx.GroupNormalization"(%a, %p, %p) {num_groups = 4 : si64}
+      : (tensor<1x6xf32>, tensor<6xf32>, tensor<6xf32>) -> tensor<1x6xf32>
+  return
+}
+
+// -----
+// CHECK: onnx.SplitV11: a size in 'split' is negative or absurd
+func.func @f(%a: tensor<?xf32>) {
+  %0:2 = "onnx.SplitV11"(%a) {split = [3, -2]} : (tensor<?xf32>) -> (tensor<?xf32>, tensor<?xf32>)
+  return
+}

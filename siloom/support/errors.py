@@ -1,5 +1,12 @@
 """The one exception that users are meant to see."""
 
+_LONGEST_LINE = 1000
+
+
+def _shortened(line: str) -> str:
+    """Names and lists from the user's file can be of any length."""
+    return line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE // 2]} ... {line[-_LONGEST_LINE // 3 :]}"
+
 
 class CompileError(Exception):
     """A failure that the user can mend: its cause, the node it concerns if any, and the remedy."""
@@ -7,7 +14,8 @@ class CompileError(Exception):
     def __init__(self, cause: str, *, node: str | None = None, remedy: str | None = None) -> None:
         self.cause, self.node, self.remedy = cause, node, remedy
         where = f"node {node!r}: " if node else ""
-        super().__init__(where + cause + (f"\n{remedy}" if remedy else ""))
+        message = where + cause + (f"\n{remedy}" if remedy else "")
+        super().__init__("\n".join(map(_shortened, message.split("\n"))))
 
 
 class Unquantised(CompileError):

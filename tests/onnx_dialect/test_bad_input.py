@@ -1,14 +1,17 @@
 """A bad model file or bad IR text gets a few lines with its cause, and no traceback."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto, numpy_helper, printer
 from onnx.parser import parse_model
 from xdsl.utils.exceptions import VerifyException
 
 import siloom
 from siloom import opt
 from siloom.dialects.onnx import main_function, set_type, shape_of, tensor_type
+from siloom.ir_text import Source
 from siloom.support import limits
 
 
@@ -32,6 +35,14 @@ def external(location, **more):
     return with_weights(data_location=TensorProto.EXTERNAL, external_data=entries)
 
 
+def with_sparse_weights(count, size):
+    proto, empty = model(), numpy_helper.from_array(np.zeros(0, np.int64))
+    for index in range(count):
+        values = numpy_helper.from_array(np.zeros(0, np.float32), f"w{index}")
+        proto.graph.sparse_initializer.add(values=values, indices=empty, dims=[size])
+    return proto
+
+
 def nested(depth):
     body = "y = Relu(x)"
     for _ in range(depth):
@@ -45,6 +56,9 @@ BAD_FILES = {
     "is truncated": model().SerializeToString()[:-30],
     "git lfs pull": b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n",
     "zip archive": b"PK\x03\x04" + bytes(40),
+    "a TensorFlow Lite model": b"\x1c\0\0\0TFL3" + bytes(40),
+    "a Python pickle": b"\x80\x04N.",
+    "text that describes a model": printer.to_text(model()).encode(),
     "which is missing": external("absent.bin"),
     "'../outside.bin', which is outside the model's folder": external("../outside.bin"),
     "'link.bin', which is outside the model's folder": external("link.bin"),
@@ -63,6 +77,10 @@ BAD_FILES = {
     "Mish came with opset 18": model("y = Mish(x)", opset=13),
     "uses opset 999": model(opset=999),
     "'strides' must be positive": model("y = MaxPool<kernel_shape=[1], strides=[0]>(x)", x="float[1,1,3]"),
+    "'delta' must not be zero": model("z = Constant<value_int=0>() y = Range(z, z, z)", y=""),
+    "10,001 inputs or outputs": model(f"y, {', '.join(f'y{n}' for n in range(10_000))} = Split<num_outputs=2>(x)"),
+    "bytes once expanded": with_sparse_weights(3, 2**25),
+    "n ... n": model(f"y = Add(x, {'n' * 5000})"),
     "calls itself": model("y = lab.F(x)", functions=function("F", "c = lab.F(a)")),
     "1,048,576 nodes": model("y = lab.F0(x)", functions=" ".join(DOUBLING)),
     "levels of nesting": nested(limits.NESTING.most + 1),
@@ -85,6 +103,15 @@ def test_bad_model(cli, tmp_path, cause):
 def test_external_data_needs_a_path():
     with pytest.raises(siloom.CompileError, match="pass the model's path"):
         siloom.import_model(external("w.bin"))
+
+
+def test_a_download_cache_may_link_the_model_and_its_data_into_one_store(tmp_path):
+    store, folder = tmp_path / "blobs", tmp_path / "snapshot"
+    store.mkdir(), folder.mkdir()
+    for name, data in {"m.onnx": external("w.bin").SerializeToString(), "w.bin": np.float32([1, 2, 3]).data}.items():
+        (store / name[0]).write_bytes(data)
+        (folder / name).symlink_to(store / name[0])
+    assert "dense<[1.000000e+00, 2.000000e+00, 3.000000e+00]>" in str(siloom.import_model(folder / "m.onnx"))
 
 
 def heavy_module():
@@ -112,6 +139,27 @@ def test_bad_text_names_its_place_and_keeps_the_old_output(tmp_path, capsys, cau
     message = capsys.readouterr().err
     assert cause in message and "in.mlir:" in message and len(message) < 700
     assert (tmp_path / "out.mlir").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("line", ["%{} = onnx.Constant dense<1> : tensor<300xi8>", "#a{} = dense<1> : tensor<100xi32>"])
+def test_repeated_values_count_together(monkeypatch, line):
+    monkeypatch.setattr(limits, "EXPANDED_BYTES", replace(limits.EXPANDED_BYTES, most=1000))
+    with pytest.raises(siloom.CompileError, match=r"<text>:\d+:\d+: the text has .* bytes once expanded"):
+        Source("\n".join(map(line.format, range(20)))).parse(siloom.context())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_text_as_editors_save_it(tmp_path, capsys, encoding):
+    text = '// Only a comment\n// -----\n%0 = onnx.Constant dense<1> : tensor<i8> loc("é")\n  // -------\n'
+    (tmp_path / "in.mlir").write_text(text, encoding, newline="\r\n")
+    assert opt.main([str(tmp_path / "in.mlir"), "--split-input-file"]) == 0
+    assert 'dense<1> : tensor<i8> loc("\\C3\\A9")' in capsys.readouterr().out
+
+
+def test_empty_text(tmp_path, capsys):
+    (tmp_path / "in.mlir").touch()
+    assert opt.main([str(tmp_path / "in.mlir")]) == 1
+    assert "in.mlir is empty" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("which", ["argument", "result"])

@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from siloom.frontends.onnx import files
 from siloom.ir_text import Source
 
 CASES = int(os.environ.get("SILOOM_FUZZ_CASES", "150"))
+ROUND_TRIPS = sorted((Path(__file__).parents[2] / "lit_tests").glob("*/roundtrip.mlir"))
 AWKWARD = [0, 1, -1, 2, 3, -2, 7, 2**31, -(2**63), 2**63 - 1]
 MIXED = parse_model("""<ir_version: 10, opset_import: ["": 21, "lab": 1], producer_name: "p">
     g (float[n,3] x, bool c) => (float[?,?] y, z) <float[3] w = {1, 2, 3}, string[2] s = {"a", "b"}> {
@@ -49,6 +51,9 @@ def through_text(model, ctx):
         source.verify(module := source.parse(ctx))
     except siloom.CompileError as error:
         raise AssertionError(str(error)) from None
+    siloom.export_model(module)
+    siloom.optimize(module)
+    module.verify()
     siloom.export_model(module)
 
 
@@ -114,16 +119,31 @@ def test_random_nodes():
     assert 0 < survives(lambda rng: through_text(random_node(rng), ctx)) < CASES
 
 
-def test_damaged_text():
-    ctx, tokens = siloom.context(), re.findall(r"\w+|\s+|.", str(siloom.import_model(MIXED)))
-    spares = [*tokens, "none", "?", "*", "-1", "0x7FC00000", "9" * 30, "i1", "i7", "index", "sparse", "[]", "unit"]
+SPARES = ["none", "?", "*", "-1", "0", "0x7FC00000", "9" * 30, "i1", "i7", "index", "sparse", "[]", "unit"]
 
-    def check(rng):
-        damaged = list(tokens)
-        place = rng.randrange(len(tokens))
-        damaged[place : place + rng.choice([1, 1, 1, 0, 3, 9])] = rng.choices(spares, k=rng.choice([0, 1, 1]))
-        source = Source("".join(damaged))
-        source.verify(module := source.parse(ctx))
-        siloom.export_model(module)
 
-    assert 0 < survives(check) < CASES
+def damaged(rng, text, ctx):
+    """The module of the text with a few tokens changed. A number in place of a number reaches the verifiers."""
+    tokens = re.findall(r"\d+|\w+|\s+|.", text)
+    if rng.random() < 0.4:
+        place = rng.choice([index for index, token in enumerate(tokens) if token.isdigit()])
+        tokens[place] = str(rng.choice(AWKWARD))
+    else:
+        place, spares = rng.randrange(len(tokens)), rng.choice([tokens, tokens, SPARES])
+        tokens[place : place + rng.choice([1, 1, 1, 0, 3, 9])] = rng.choices(spares, k=rng.choice([0, 1, 1]))
+    source = Source("".join(tokens))
+    source.verify(module := source.parse(ctx))
+    return module
+
+
+def test_damaged_model_text():
+    ctx, text = siloom.context(), str(siloom.import_model(MIXED))
+    assert 0 < survives(lambda rng: siloom.export_model(damaged(rng, text, ctx))) < CASES
+
+
+@pytest.mark.parametrize("path", ROUND_TRIPS, ids=lambda path: path.parent.name)
+def test_damaged_text_of_each_dialect(path):
+    ctx = siloom.context()
+    pieces = [re.sub(r"//.*", "", piece) for piece in path.read_text().split("// -----")]
+    pieces = [piece for piece in pieces if piece.strip()]
+    assert 0 < survives(lambda rng: str(damaged(rng, rng.choice(pieces), ctx))) < CASES

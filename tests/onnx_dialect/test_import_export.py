@@ -100,6 +100,14 @@ def test_export_raises_the_opset_only_as_far_as_new_ops_need():
     assert with_last(source, lambda g, y: g.op("QuantizeLinear", y, [1.0, 2.0, 3.0])).opset_import[0].version == 13
 
 
+def test_export_raises_the_opset_for_forms_that_signatures_do_not_show():
+    source = model("g (float[2,3] x) => (float[2,3] y) { y = Relu(x) }")
+    assert with_last(source, lambda g, y: g.op("Mod", y, 2)).opset_import[0].version == 28
+    result = with_last(source, lambda g, y: g.op("Gemm", g.op("Unsqueeze", y, [0]), X.T, X[0, :2]))
+    assert result.opset_import[0].version == 29
+    np.testing.assert_allclose(run(result, x=X)[0], [np.maximum(X, 0) @ X.T + X[0, :2]], rtol=1e-6)
+
+
 def test_export_upgrades_old_ops_that_stand_beside_new_ones():
     source = model("g (float[2,3] x) => (float[1,2,3] y) { y = Unsqueeze<axes=[0]>(x) }", opset=9)
     result = with_last(source, lambda g, y: g.op("Mish", y))
