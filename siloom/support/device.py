@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields
 from functools import cache
 from importlib.resources import files
 from os import PathLike
+from os.path import isfile
 from pathlib import Path
 from typing import Any
 
@@ -117,7 +118,7 @@ def load_device(name_or_path: str | PathLike[str] | Device = DEFAULT_DEVICE) -> 
     if isinstance(name_or_path, str) and name_or_path.lower() in device_names():
         return _built_in(name_or_path.lower())
     path = Path(name_or_path)
-    if not path.is_file():
+    if not isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         raise CompileError(
             f"there is no device {str(name_or_path)!r}",
             remedy=f"Name one of {', '.join(device_names())}, or a TOML file as described in docs/devices.md.",

@@ -25,6 +25,7 @@ class Measured:
     top: str
     estimate: Resources
     total: Resources
+    fits: bool
     units: Mapping[str, Resources]
     routed: Routed | None
 
@@ -50,17 +51,14 @@ def synthesise(
             progress(f"synthesising {top}")
             modules = run_yosys(folder, sources, top, device["family"], flatten=not by_unit, netlist=bool(command))
             total, routed = sum(modules.values(), Resources()), None
-            if command and _fits(total, device):
+            fits = total.share_of(Resources(device["lut"], device["ff"], device["dsp"], device["bram"])) <= 1
+            if command and fits:
                 progress(f"placing and routing {top}")
                 routed = run_nextpnr(folder, command, manifest["clock_mhz"], seed)
         names = [unit["instance"] for unit in segment["units"]] if by_unit else []
         units = {name: modules.get(f"{top}_{name}", Resources()) for name in names}
-        results.append(Measured(top, Resources(**segment["estimate"]), total, units, routed))
+        results.append(Measured(top, Resources(**segment["estimate"]), total, fits, units, routed))
     return results
-
-
-def _fits(total: Resources, device: Manifest) -> bool:
-    return total.share_of(Resources(device["lut"], device["ff"], device["dsp"], device["bram"])) <= 1
 
 
 def _copy_sources(files: Mapping[str, bytes], segment: Manifest, folder: Path) -> list[str]:

@@ -63,7 +63,8 @@ class Kernel(qint.Builder):
         return self
 
     def lower(self, device="xc7z020", use_dsp=True, clock_mhz=100, stages=None):
-        for step in [ConvertQintToDp(device, use_dsp), *passes(load_device(device), clock_mhz, stages)]:
+        self.device = load_device(device)
+        for step in [ConvertQintToDp(device, use_dsp), *passes(self.device, clock_mhz, stages)]:
             step.apply(CONTEXT, self.module)
             self.module.verify()
         self.circuit = circuit_of(self.op).circuit

@@ -1,0 +1,47 @@
+"""`siloom synth`."""
+
+import argparse
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from siloom.progress import Progress
+from siloom.support.errors import CompileError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("directory", type=Path, metavar="DIR", help="a build directory")
+    add(
+        "--by-layer", action="store_true", help="keep the hierarchy, and measure each layer; the total is a little more"
+    )
+    add("--no-route", action="store_true", help="stop after Yosys, even for an ECP5")
+    add("--seed", type=int, default=1, metavar="N", help="of nextpnr's placer")
+    add("--json", action="store_true", help="print the figures as JSON")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from siloom.design import load
+    from siloom.synthesis import synthesise
+    from siloom.synthesis.summary import summarise
+
+    if not 0 <= arguments.seed < 1 << 31:
+        raise CompileError(f"--seed must be from 0 to {(1 << 31) - 1}")
+    design = load(arguments.directory)
+    with Progress() as show:
+        settings = {"by_unit": arguments.by_layer, "route": not arguments.no_route, "seed": arguments.seed}
+        results = synthesise(design, progress=show, **settings)
+    if arguments.json:
+        print(json.dumps([asdict(result) for result in results], indent=2), flush=True)
+    else:
+        print("\n\n".join(summarise(result, design.manifest) for result in results), flush=True)
+    asked = design.manifest["clock_mhz"]
+    for result in results:
+        if not result.fits:
+            print(f"siloom: warning: {result.top} does not fit; compile with a larger --cycles", file=sys.stderr)
+        if result.routed and result.routed.fmax_mhz < asked:
+            cause = f"{result.top} reaches {result.routed.fmax_mhz:.1f} MHz, and was compiled for {asked:g}"
+            raise CompileError(
+                cause, remedy="Try another --seed, or compile with a higher --clock-mhz for more stages."
+            )

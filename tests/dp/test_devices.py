@@ -1,0 +1,105 @@
+"""Device files, as users write them and as they get them wrong."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from dp.kernels import Kernel
+
+from siloom.dialects.dp.cells import Kind
+from siloom.support.device import device_names, load_device
+from siloom.support.errors import CompileError
+from siloom.support.resources import Resources
+
+BARE = """\
+lut_inputs = 4
+[resources]
+lut = 1000
+ff = 1000
+dsp = 0
+bram = 0
+[delays]
+lut = 1
+carry = 2
+carry_bit = 0.1
+dsp = 5
+bram = 3
+register = 1
+"""
+
+
+def written(folder, content, encoding="utf-8"):
+    path = folder / "my chip.toml"
+    path.write_bytes(content.encode(encoding) if isinstance(content, str) else content)
+    return path
+
+
+def test_the_built_in_devices():
+    assert {load_device(name).family for name in device_names()} == {"xc7", "xcup", "ecp5", "ice40"}
+    assert load_device("XC7Z020").resources == Resources(53_200, 106_400, 220, 140)
+
+
+def test_a_file_changes_only_what_it_names_of_its_base(tmp_path):
+    path = written(tmp_path, 'base = "xc7z020"\n[resources]\ndsp = 80\n[luts]\nmux = 0.5\n')
+    device, base = load_device(path), load_device("xc7z020")
+    changed = {"resources": replace(base.resources, dsp=80), "luts": replace(base.luts, mux=0.5)}
+    assert device == replace(base, name="my chip", part="my chip", source=str(path), **changed)
+
+
+def test_the_files_in_the_manual_load(tmp_path):
+    examples = re.findall(r"```toml\n(.*?)```", (Path(__file__).parents[2] / "docs/devices.md").read_text(), re.S)
+    assert len({load_device(written(tmp_path, example)).resources for example in examples}) == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_from_a_windows_editor(tmp_path, encoding):
+    clean = load_device(written(tmp_path, BARE))
+    assert load_device(written(tmp_path, "# für uns\r\n" + BARE.replace("\n", "\r\n"), encoding)) == clean
+
+
+def test_a_device_of_only_luts_and_registers_gets_exact_circuits(tmp_path):
+    k = Kernel((1, -128, 127), steps=600)
+    k.finish(k.mul(k.args[0], k.rom([[step * 37 % 255 - 127] for step in range(600)])))
+    k.check(device=str(written(tmp_path, BARE)), simulated_steps=0)
+    assert not any(cell.kind is Kind.MUL or (cell.kind is Kind.ROM and cell.param.block) for cell in k.circuit.cells)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "resources is missing"),
+        ("lut_inputs = ", "line 1|end of document"),
+        ('{"lut_inputs": 4}', "line 1"),
+        (b"\x89PNG\r\n\xff", "not UTF-8"),
+        ("x = " + "[" * 5000, "not usable"),
+        ("#" * 100_000, "100,000 bytes, and the limit is"),
+        ('base = "xc7z021"', "base must be one of"),
+        ("base = [1]", "base must be one of"),
+        (BARE.replace("lut_inputs", "lut_input"), "lut_input is not a key; the keys here are"),
+        (BARE.replace("= 4", "= 8"), "lut_inputs must be a whole number from 4 to 6, not 8"),
+        (BARE.replace("lut = 1000", 'lut = "1k"'), "resources.lut must be a whole number"),
+        (BARE.replace("ff = 1000", "ff = true"), "resources.ff must be a whole number"),
+        (BARE.replace("carry = 2", "carry = nan"), "delays.carry must be a number from"),
+        (BARE.replace("carry = 2", "carry = 1500"), "delays.carry must be a number from 0.001 to 100"),
+        (BARE.replace("carry = 2\n", ""), "delays.carry is missing"),
+        (BARE.replace("dsp = 0", "dsp = 4"), "dsp is missing"),
+        (BARE.replace("bram = 0", "bram = 4"), "bram must list a shape"),
+        ("lutram = [{depth = 0, width = 1, cost = 1}]\n" + BARE, r"lutram\[0\].depth must be a whole number"),
+        ("lutram = 3\n" + BARE, "lutram must be a list"),
+        (BARE + "[luts]\nadder = -1", "luts.adder must be a number from 0"),
+        ('name = "a\\nb"\n' + BARE, "name must be one line"),
+    ],
+    ids=lambda value: None if len(value) < 30 else "long",
+)
+def test_a_broken_file_is_refused_by_its_name_and_its_fault(tmp_path, content, message):
+    with pytest.raises(CompileError, match=f"my chip.toml.*({message})"):
+        load_device(written(tmp_path, content))
+
+
+@pytest.mark.parametrize(
+    "name", ["xc7z021", "missing.toml", ".", "", "x" * 5000, "a\0b"], ids=lambda name: repr(name[:9])
+)
+def test_an_unknown_device_lists_the_known_ones(name):
+    with pytest.raises(CompileError, match="Name one of ice40up5k, lfe5u-85f"):
+        load_device(name)
