@@ -29,7 +29,7 @@ from siloom.dialects.syntax import PlainOp
 
 
 def _held(values: Array, result: SSAValue) -> Array:
-    """Spare lanes can leave their range, which is harmless. They are clipped, so a false claim shows as a wrong value."""
+    """Spare lanes may leave their range, so values are clipped to it. A false claim then shows as a wrong result."""
     declared, found = range_of(result), span(values)
     if not declared.covers(found):
         values = np.clip(holding(values, found.hull(declared).magnitude), *declared)

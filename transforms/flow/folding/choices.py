@@ -17,6 +17,8 @@ from siloom.transforms.flow.units import Folding, Plan, Unit
 
 _MOST_PRICED = 40
 """Of a unit's foldings, only this many of the cheapest have their converters priced."""
+_WIDEST = 8
+"""Nor do those that read many times more lanes than the cheapest."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ class Options:
         halvings = (self.aim.cycles // self.aim.fewest).bit_length() if self.aim.haste else 1
         budgets = (self.aim.cycles >> shift for shift in range(halvings))
         foldings = (folding for budget in budgets for folding in self.unit.foldings(budget, preferred))
-        return nsmallest(count, self._priced(foldings), key=lambda option: option.price)
+        found = nsmallest(count, self._priced(foldings), key=lambda option: (option.price, option.plan.lanes))
+        return [option for option in found if option.plan.lanes <= _WIDEST * (found[0].plan.lanes + _WIDEST)]
 
     def fallback(self) -> Option:
         """The narrowest of the foldings that can always be fed."""

@@ -10,7 +10,7 @@ from siloom.dialects import flow
 from siloom.support.device import Device
 from siloom.support.resources import Resources
 from siloom.transforms.flow.converters import Operand
-from siloom.transforms.flow.tiling import Tile, packings
+from siloom.transforms.flow.tiling import Tile, lanes_of, packings
 
 Folding = tuple[int, ...]
 """The lanes and row of the result, and then whatever else a kind of unit unrolls."""
@@ -28,6 +28,11 @@ class Plan:
     @property
     def packing(self) -> flow.Packing:
         return flow.Packing.of(*self.folding[:2])
+
+    @property
+    def lanes(self) -> int:
+        """How many elements a step reads."""
+        return sum(map(lanes_of, self.tiles))
 
 
 class Unit:
