@@ -9,6 +9,7 @@ from xdsl.ir import SSAValue
 from siloom.dialects.qint import Builder, range_of
 from siloom.lowering.onnx_to_qint.exact import all_whole, each, exact, integers
 from siloom.lowering.onnx_to_qint.expressions import Argument, Call, Expression, Function, Literal, substitute, walk
+from siloom.lowering.onnx_to_qint.knees import find_knee
 from siloom.lowering.onnx_to_qint.linear import (
     as_linear,
     has_common_scale,
@@ -96,6 +97,9 @@ def _round(b: Builder, value: Mapped, quantiser: Quantiser) -> SSAValue:
     try:
         return tabulate(b, x, quantiser.codes_of(expression))
     except TooFineError:
+        if knee := find_knee(expression):
+            sides = (round_line(b, x, _rounded(side, quantiser)) for side in (knee.above, knee.below))
+            return b.select(tabulate(b, x, knee.test), *sides)
         if is_algebraic(expression):
             return _round(b, as_mapped(to_linear(b, value)), quantiser)
         return _round(b, as_mapped(approximate(b, x, expression, np.min(np.abs(quantiser.scale)) / 2)), quantiser)

@@ -12,7 +12,7 @@ from siloom.lowering.onnx_to_qint.expressions import Evaluator
 from siloom.lowering.onnx_to_qint.rounding import Rounding
 
 MAX_STAIRS = 1 << 22  # over all channels
-MAX_CLOSE_CALLS = 1 << 18
+MAX_CLOSE_CALLS = 1 << 16
 
 
 class TooFineError(Exception):
@@ -40,8 +40,8 @@ class CodeFinder:
 
     def at(self, channels: Array, points: Array) -> Array:
         span = self.evaluator.enclose(channels, points, points)
-        close = ~((span.low == span.high) & (np.abs(span.low) < 2**52))
-        codes = np.where(close, 0, span.low).astype(np.int64)
+        close = ~((np.ceil(span.low) == np.floor(span.high)) & (np.abs(span.low) < 2**52))
+        codes = np.where(close, 0, np.ceil(span.low)).astype(np.int64)
         self.close_calls += int(close.sum())
         if self.close_calls > MAX_CLOSE_CALLS:
             raise TooFineError
@@ -56,7 +56,7 @@ class CodeFinder:
         """Whether a function with equal codes at both ends is proved to have that code all the way between."""
         span = self.evaluator.enclose(channels, low, high)
         monotone = ~(span.rises & span.falls) & ~np.isnan(span.low) & ~np.isnan(span.high)
-        return np.asarray((span.low == span.high) | monotone | ~(span.rises | span.falls))
+        return np.asarray((np.ceil(span.low) == np.floor(span.high)) | monotone | ~(span.rises | span.falls))
 
 
 def find_staircase(evaluator: Evaluator, lowest: Array, highest: Array, limit: int = MAX_STAIRS) -> Staircase:

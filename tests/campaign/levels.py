@@ -14,18 +14,20 @@ from siloom.transforms.qint import ImplementSteps
 CONTEXT = siloom.context()
 
 
-def through_text(module):
-    """Replaces the module's contents by what its text parses to."""
-    text = str(module)
+def through_text(module, unless=None):
+    """Replaces the module's contents by what its text parses to, and returns the text."""
+    if (text := str(module)) == unless:
+        return text
     parsed = Parser(CONTEXT, text).parse_module()
     parsed.verify()
-    assert str(parsed) == text, "the text changes on a round trip"
+    assert parsed.is_structurally_equivalent(module), "the IR changes on its way through text"
     for op in reversed(list(module.ops)):
         module.body.block.erase_op(op)
     for op in list(parsed.ops):
         op.detach()
         module.body.block.add_op(op)
     module.attributes = parsed.attributes
+    return text
 
 
 def assert_equal(got, want, where, tolerance=0):
@@ -66,7 +68,9 @@ def check_software(case):
 
     def run_pass(a_pass, module):
         a_pass.apply(CONTEXT, module)
-        through_text(module)
+        before, known["text"] = known.get("text"), through_text(module, known.get("text"))
+        if known["text"] == before:
+            return
         known.setdefault("inputs", lowered.encode(module, case.inputs))
         outputs = interpreter.run(module, known["inputs"])
         if "outputs" not in known:

@@ -57,9 +57,12 @@ def wide_sum(g):
     return g.op("MatMul", g.dequantize(g.input("x", [1, 8]), 0.02), g.weights([8, 2], axis=1))
 
 
-def test_a_leaky_rectifier_into_sixteen_bits_is_exact():
+@pytest.mark.parametrize("name", ["LeakyRelu", "Abs"])
+def test_a_knee_after_a_batch_norm_into_sixteen_bits_is_exact(name):
     g = Graph()
-    assert not listed(check(g.model(y=g.quant(g.op("LeakyRelu", wide_sum(g), alpha=0.1), 0.0003, 16)), samples=50))
+    module = check(g.model(y=g.quant(g.op(name, g.batch_norm(wide_sum(g), 2)), 0.0003, 16)), samples=50)
+    assert not listed(module)
+    assert max(qint.range_of(op.result).bits for op in ops(module, qint.MulOp)) < 64
 
 
 def test_a_smooth_function_from_wide_to_wide_is_a_declared_approximation():
