@@ -12,7 +12,7 @@ from siloom.pipeline import input_types, placement_passes
 from siloom.prepare import prepare, quantise
 from siloom.runner import Runner
 from siloom.targets import Job
-from siloom.targets.fabric import lower_to_hardware
+from siloom.targets.fabric import lower_to_hardware, lower_to_integers
 from siloom.transforms.place.pick_kernels import assignments
 
 
@@ -44,4 +44,6 @@ class Compile(ModulePass):
         quantise(op, options, runner)
         pick_kernels, *_ = placement_passes(op, options)
         runner(pick_kernels, op.clone())
-        lower_to_hardware(op, Job("fabric_0", module_name(self.top), options, input_types(op, options), runner))
+        job = Job("fabric_0", module_name(self.top), options, input_types(op, options), runner)
+        lower_to_integers(op, job)
+        lower_to_hardware(op, job)

@@ -43,6 +43,7 @@ def assemble(segments: Sequence[Manifest], device: Device, clock_mhz: float, **m
         "cycles_per_inference": max((segment["cycles_per_inference"] for segment in hardware), default=0),
         "latency_cycles": sum(segment["latency_cycles"] for segment in hardware),
         "clock_mhz": clock_mhz,
+        "estimated_mhz": min(filter(None, (segment["estimated_mhz"] for segment in hardware)), default=None),
         "device": {"name": device.name, "family": device.family, "part": device.part, **asdict(device.resources)},
         "estimate": rounded(total),
         "host_ops": [{**op, "segment": segment["name"]} for segment in segments for op in segment.get("ops", ())],

@@ -21,6 +21,7 @@ class Options:
     combinational: bool = False
     device: str | PathLike[str] = "xc7z020"
     use_dsp: bool = True
+    bus_width: int | None = None
 
     input_types: str | Mapping[str, str] = field(default_factory=dict)
     input_shapes: Sequence[int] | Mapping[str, Sequence[int]] = field(default_factory=dict)
@@ -48,6 +49,8 @@ class Options:
         for flag, count, least in (("cycles", self.cycles, 1), ("latency", self.latency, 0), ("bits", self.bits, 1)):
             if count is not None and not (isinstance(count, Integral) and int(count) >= least):
                 raise CompileError(f"--{flag} is {count!r}", remedy=f"Give a whole number of at least {least}.")
+        if self.bus_width not in (None, 8, 16, 32, 64, 128, 256, 512, 1024):
+            raise CompileError(f"--bus-width is {self.bus_width!r}", remedy="Give a power of two from 8 to 1024.")
         for flag, amount in (("clock-mhz", self.clock_mhz), ("max-error", self.max_error)):
             if amount is not None and not (isinstance(amount, Real) and 0 < float(amount) < math.inf):
                 raise CompileError(f"--{flag} is {amount!r}", remedy="Give a number above zero.")
@@ -57,6 +60,8 @@ class Options:
             raise CompileError(
                 "--combinational has no clock, so --cycles and --latency cannot apply", remedy="Drop one or the other."
             )
+        if self.combinational and self.bus_width is not None:
+            raise CompileError("--combinational has no streams for --bus-width to adapt", remedy="Drop one of them.")
         if self.calibration is None and (self.bits or self.layer_bits or self.max_error):
             raise CompileError(
                 "--bits, --layer-bits and --max-error choose how a float model is quantised, which needs data",

@@ -63,7 +63,7 @@ def compile_with(model: Model, options: Options, progress: Callable[[str], None]
         model={"source": SOURCE, "program": PROGRAM, **described},
     )
     whole["notices"] = list(dict.fromkeys(runner.notices))
-    whole["warnings"] = list(_warnings(whole, device))
+    whole["warnings"] = [*runner.warnings, *_warnings(whole, device)]
     # Through text, so that a fresh design's manifest is just what a loaded one's will be.
     return Design(json.loads(manifest.dumps(whole)), files, runner.timings)
 

@@ -77,6 +77,9 @@ class Port:
     offset: Array
     zero_point: Array
     rounding: str
+    row: int
+    """Each run of this many elements starts a new beat. On the design's own ports that is the whole sample."""
+    tkeep: bool
 
     @classmethod
     def from_json(cls, entry: Mapping[str, Any]) -> Self:
@@ -92,12 +95,19 @@ class Port:
             offset=np.asarray(entry["offset"], np.float64),
             zero_point=np.asarray(entry["zero_point"], np.float64),
             rounding=entry.get("rounding", "half_even"),
+            row=entry.get("row", math.prod(entry["shape"])),
+            tkeep=entry.get("tkeep", False),
         )
 
     @property
     def beats(self) -> int:
         """Beats in one sample."""
-        return -(-math.prod(self.tensor.shape) // self.lanes)
+        return math.prod(self.tensor.shape) // self.row * -(-self.row // self.lanes)
+
+    @property
+    def bytes(self) -> int:
+        """Bytes in one sample, without those that `tkeep` marks as empty."""
+        return self.row * self.bits // 8 if self.tkeep else self.beats * self.width // 8
 
     @property
     def width(self) -> int:
@@ -110,12 +120,12 @@ class Port:
         return np.dtype(np.int64 if self.min >= -(2**63) and self.max < 2**63 else object)
 
     @property
-    def _codes_are_values(self) -> bool:
+    def codes_are_values(self) -> bool:
         return bool(np.all(self.scale == 1) and not self.offset.any() and not self.zero_point.any())
 
     def encode(self, values: Array) -> Array:
         """The codes that a sender puts on the port for these values. Values out of range saturate."""
-        if values.dtype.kind in "iub" and self._codes_are_values:
+        if values.dtype.kind in "iub" and self.codes_are_values:
             codes = values.astype(object if values.dtype == np.uint64 else np.int64)
         else:
             steps = (values.astype(np.float64) - self.offset) / self.scale
@@ -132,7 +142,7 @@ class Port:
     def decode(self, codes: Array) -> Array:
         """The values that these codes stand for: float64, or the tensor's own type if that is an integer."""
         integral = self.tensor.dtype.kind in "iub"
-        if integral and self._codes_are_values:
+        if integral and self.codes_are_values:
             return codes.astype(self.tensor.dtype)
         values: Array = (codes.astype(np.float64) - self.zero_point) * self.scale + self.offset
         return np.rint(values).astype(self.tensor.dtype) if integral else values
@@ -141,8 +151,8 @@ class Port:
         """The `tdata` of each beat, sample after sample."""
         mask = (1 << self.bits) - 1
         words = []
-        for sample in codes.reshape(-1, *self.tensor.shape):
-            flat = np.asarray(sample).transpose(self.axes).ravel().tolist()
+        ordered = codes.reshape(-1, *self.tensor.shape).transpose(0, *(1 + axis for axis in self.axes))
+        for flat in map(np.ndarray.tolist, ordered.reshape(-1, self.row)):
             for start in range(0, len(flat), self.lanes):
                 beat = flat[start : start + self.lanes]
                 words.append(sum((int(code) & mask) << lane * self.bits for lane, code in enumerate(beat)))
@@ -152,6 +162,6 @@ class Port:
         """The codes in a whole number of samples' beats."""
         mask, sign = (1 << self.bits) - 1, 1 << self.bits - 1 if self.min < 0 else 0
         lanes = [((word >> lane * self.bits & mask) ^ sign) - sign for word in words for lane in range(self.lanes)]
-        padded = np.array(lanes, self.code_dtype).reshape(-1, self.beats * self.lanes)
-        ordered = padded[:, : math.prod(self.tensor.shape)].reshape(-1, *(self.tensor.shape[a] for a in self.axes))
+        padded = np.array(lanes, self.code_dtype).reshape(-1, self.row + -self.row % self.lanes)
+        ordered = padded[:, : self.row].reshape(-1, *(self.tensor.shape[a] for a in self.axes))
         return ordered.transpose(0, *(1 + np.argsort(self.axes)))

@@ -82,6 +82,8 @@ PASSES: dict[str, str] = {
     # hardware
     "convert-flow-to-hw": "siloom.lowering.flow_to_hw:ConvertFlowToHw",
     "rtl-check": "siloom.transforms.rtl:CheckRtl",
+    # the whole pipeline
+    "siloom-compile": "siloom.compile_pass:Compile",
 }
 
 TARGETS: dict[str, str] = {

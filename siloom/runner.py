@@ -33,6 +33,7 @@ class Runner:
     def __init__(self, dump_to: Path | None = None, progress: Callable[[str], None] | None = None) -> None:
         self.timings: list[Timing] = []
         self.notices: list[str] = []
+        self.warnings: list[str] = []
         self._context, self._dump_to, self._progress = context(), dump_to, progress
         self._open: list[str] = []
         self._dumps = 0

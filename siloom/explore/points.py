@@ -1,6 +1,7 @@
 """One point of a sweep: what is compiled, and what comes of it."""
 
 import hashlib
+import math
 import tempfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -40,12 +41,16 @@ class Point:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A design's figures, or the `failure` that left none. `share` is of the device's scarcest resource."""
+    """A design's figures, or the `failure` that left none. `share` is of the device's scarcest resource.
+
+    `rate` is in inferences a second, at the clock that the design is estimated to reach if that is below the point's.
+    """
 
     point: Point
     interval: int = 0
     latency: int = 0
     estimate: Mapping[str, float] = field(default_factory=dict)
+    rate: float = 0
     share: float = 0
     error: float | None = None
     warnings: str = ""
@@ -60,12 +65,8 @@ class Outcome:
         share = Resources(**used).share_of(Resources(**{kind: manifest["device"][kind] for kind in used}))
         error = max(calibration["outputs"].values(), default=None) if calibration else None
         interval, latency = manifest["cycles_per_inference"], manifest["latency_cycles"]
-        return cls(point, interval, latency, used, share, error, " ".join(manifest["warnings"]))
-
-    @property
-    def rate(self) -> float:
-        """Inferences a second."""
-        return self.point.clock_mhz * 1e6 / max(self.interval, 1)
+        rate = min(point.clock_mhz, manifest["estimated_mhz"] or math.inf) * 1e6 / max(interval, 1)
+        return cls(point, interval, latency, used, rate, share, error, " ".join(manifest["warnings"]))
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ class Fabric:
     streams: list[Carrier]
     fifos: list[Fifo]
     units: list[dict[str, Any]]
+    mhz: float | None
 
 
 def build_fabric(module: ModuleOp, options: FabricOptions, runner: Runner) -> Fabric:
@@ -61,21 +62,26 @@ def build_fabric(module: ModuleOp, options: FabricOptions, runner: Runner) -> Fa
         files = emit(module)
     with runner.step("estimate"):
         outline, estimate = completed(found.outline, function, options.device)
-        runner.notices += _clock_notices(found.module, options)
+        mhz = _check_clock(found.module, options, runner)
     fifos = [
         Fifo(unit.name, unit.op.depth.value.data, flow.stream_of(unit.op.result).width)
         for unit in list_units(function)
         if isinstance(unit.op, flow.FifoOp)
     ]
     carriers = *ports(function), inner_streams(function)
-    return Fabric(found.module, files, *found.timing, estimate, *outline, *carriers, fifos, units(function))
+    return Fabric(found.module, files, *found.timing, estimate, *outline, *carriers, fifos, units(function), mhz)
 
 
-def _clock_notices(module: ModuleOp, options: FabricOptions) -> list[str]:
+def _check_clock(module: ModuleOp, options: FabricOptions, runner: Runner) -> float | None:
+    """The clock that the slowest kernel allows, with a warning if that is short of the one asked for."""
     kernels = [] if options.combinational else [op for op in module.walk() if isinstance(op, flow.KernelOp)]
     periods = {kernel: kernel_period(kernel, options.device) for kernel in kernels}
     slowest = max(periods, key=periods.__getitem__, default=None)
-    if slowest is None or (reached := 1000 / periods[slowest]) >= 0.99 * options.clock_mhz:
-        return []
-    cause = "with the stages that --latency leaves" if options.latency is not None else "at its finest pipelining"
-    return [f"node {slowest.node_name!r} reaches about {reached:.0f} MHz {cause}, short of {options.clock_mhz:g} MHz"]
+    if slowest is None:
+        return None
+    if (reached := 1000 / periods[slowest]) < 0.99 * options.clock_mhz:
+        cause = "with the stages that --latency leaves" if options.latency is not None else "at its finest pipelining"
+        runner.warnings.append(
+            f"node {slowest.node_name!r} reaches about {reached:.0f} MHz {cause}, short of {options.clock_mhz:g} MHz"
+        )
+    return reached

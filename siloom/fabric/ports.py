@@ -27,6 +27,7 @@ class Carrier:
     bits: int
     min: int
     max: int
+    tkeep: bool = False
 
 
 def ports(function: FuncOp) -> tuple[list[Carrier], list[Carrier]]:
@@ -41,7 +42,7 @@ def ports(function: FuncOp) -> tuple[list[Carrier], list[Carrier]]:
             stream, axes, name = flow.stream_of(value), entry.data[flow.PORT_AXES], f"{prefix}_axis_{index}"
             assert isinstance(axes, DenseArrayBase) and known
             form = port_format(function, stream)
-            yield Carrier(known, name, listed(axes), form.lanes, stream.size, form.bits, *stream.range)
+            yield Carrier(known, name, listed(axes), form.lanes, stream.size, form.bits, *stream.range, form.tkeep)
 
     inputs = side("s", function.args, taken, function.arg_attrs)
     return list(inputs), list(side("m", returned.operands, given, function.res_attrs))

@@ -1,6 +1,5 @@
 """What the report's graph shows: the model's tensors, the host's segments, and the fabric's ports and layers."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 from siloom.manifest import Manifest
@@ -20,8 +19,8 @@ def dataflow(manifest: Manifest) -> Diagram:
         name = segment["name"]
         if "top" in segment:
             _add_hardware(diagram, manifest, segment)
-            takes = [(port["tensor"], (name, "port", port["port"])) for port in segment["inputs"]]
-            gives = [(port["tensor"], (name, "port", port["port"])) for port in segment["outputs"]]
+            takes = [(port["tensor"], (name, port["port"])) for port in segment["inputs"]]
+            gives = [(port["tensor"], (name, port["port"])) for port in segment["outputs"]]
         else:
             lines = [f"{op['op']} {short(op['node'])}" for op in segment.get("ops", ())]
             diagram.boxes[name] = _box("host", f"{segment['target']}: {name}", lines, anchor="host")
@@ -47,22 +46,18 @@ def _add_hardware(diagram: Diagram, manifest: Manifest, segment: Manifest) -> No
     name, slowest = segment["name"], set(map(id, bottlenecks(manifest)))
     boxes: dict[Hashable, Box] = {}
     for port in (*segment["inputs"], *segment["outputs"]):
-        boxes[name, "port", port["port"]] = _box("port", port["port"], [_width(port)], anchor="ports")
-    by_node: dict[str, list[tuple[int, Manifest]]] = defaultdict(list)
-    for index, layer in enumerate(manifest["layers"]):
-        if layer["segment"] == name:
-            by_node[layer["node"]].append((index, layer))
-    for node, layers in by_node.items():
-        kind = "bottleneck" if any(id(layer) in slowest for _, layer in layers) else "layer"
-        lines = [f"{layer['op']}: {layer['folding']}; {cycles(layer['cycles'])}" for _, layer in layers]
-        boxes[name, "node", node] = _box(kind, node, lines, anchor=f"layer-{layers[0][0]}")
+        boxes[name, port["port"]] = _box("port", port["port"], [_width(port)], anchor="ports")
+    own = [(row, layer) for row, layer in enumerate(manifest["layers"]) if layer["segment"] == name]
+    for number, (row, layer) in enumerate(own):
+        kind = "bottleneck" if id(layer) in slowest else "layer"
+        lines = [f"{layer['op']}, {cycles(layer['cycles'])}", layer["folding"]]
+        boxes[name, number] = _box(kind, layer["node"], lines, anchor=f"layer-{row}")
     diagram.boxes |= boxes
     diagram.groups[f"fabric: {segment['top']}"] = list(boxes)
     for link in manifest["links"]:
         if link["segment"] == name:
-            start, end = ((name, *next(iter(link[side].items()))) for side in ("from", "to"))
             label = (_width(link), *([f"FIFO {cell(link['fifo'])}"] if link["fifo"] else []))
-            diagram.arrows.append(Arrow(start, end, "stream", label))
+            diagram.arrows.append(Arrow((name, link["source"]), (name, link["target"]), "stream", label))
 
 
 def _width(stream: Manifest) -> str:

@@ -1,13 +1,12 @@
 """The hardware. A fabric segment is SystemVerilog, with the qint function that it was built from as its model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from siloom.dialects.onnx import main_function
 from siloom.dialects.place import FABRIC, Layout, Place, Precision
 from siloom.manifest import rounded
 from siloom.support.device import load_device
@@ -17,6 +16,10 @@ from siloom.targets.fabric_engines import FabricSegment
 from siloom.transforms import cost
 from siloom.transforms.place.dataflow import does_work, elements, multiplications
 from siloom.transforms.place.query import Platform
+
+if TYPE_CHECKING:
+    from siloom.fabric import Fabric
+    from siloom.fabric.ports import Carrier
 
 _DEVICE_SHARE = 0.5
 _STAGES_PER_OPERATOR = 3
@@ -46,42 +49,28 @@ class FabricTarget(Target):
         return (cycles + _STAGES_PER_OPERATOR * sum(map(does_work, ops))) * 1000 / platform.clock_mhz
 
     def compile(self, module: ModuleOp, job: Job) -> Compiled:
-        from siloom.fabric import FabricOptions, build_fabric
-        from siloom.lowering.onnx_to_qint import approximations, lower_to_qint
-        from siloom.targets.fabric_links import links
-        from siloom.transforms.qint import ImplementSteps
+        from siloom.lowering.onnx_to_qint import approximations
 
-        rate = 1 if job.options.combinational else job.options.cycles or ImplementSteps.cycles
-        steps = ImplementSteps(rate, load_device(job.options.device).source, job.options.use_dsp)
-        lower_to_qint(module, job.input_types, job.runner, steps)
+        lower_to_integers(module, job)
         path, model, approximated = f"model/{job.name}.mlir", f"{module!s}\n", approximations.listed(module)
-        options = job.options
-        wishes = FabricOptions(
-            top=job.top,
-            cycles=options.cycles,
-            clock_mhz=options.clock_mhz,
-            latency=options.latency,
-            combinational=options.combinational,
-            device=load_device(options.device),
-            use_dsp=options.use_dsp,
-        )
-        fabric = build_fabric(module, wishes, job.runner)
+        fabric = lower_to_hardware(module, job)
         files = {f"rtl/{name}": text.encode() for name, text in fabric.files.items()}
         entry = {
             "model": path,
             "top": job.top,
             "sources": [name for name in files if name.endswith(".sv")],
             "images": [name for name in files if not name.endswith(".sv")],
-            "combinational": options.combinational,
+            "combinational": job.options.combinational,
             "cycles_per_inference": fabric.interval,
             "latency_cycles": fabric.latency,
             "estimate": rounded(fabric.estimate),
+            "estimated_mhz": fabric.mhz and round(fabric.mhz, 1),
             "inputs": [_port_entry(port) | {"rounding": port.codes.rounding} for port in fabric.inputs],
             "outputs": [_port_entry(port) for port in fabric.outputs],
             "layers": [asdict(layer) | {"estimate": rounded(layer.estimate)} for layer in fabric.layers],
-            "links": links(main_function(fabric.flow), {layer.node for layer in fabric.layers}),
+            "links": [asdict(link) for link in fabric.links],
             "fifos": [asdict(fifo) for fifo in fabric.fifos],
-            "streams": [_port_entry(port) for port in fabric.streams],
+            "streams": [_port_entry(stream) | {"row": stream.row} for stream in fabric.streams],
             "units": fabric.units,
             "approximations": approximated,
         }
@@ -91,7 +80,26 @@ class FabricTarget(Target):
         return FabricSegment(entry, files)
 
 
-def _port_entry(port: Any) -> Entry:
+def lower_to_integers(module: ModuleOp, job: Job) -> None:
+    from siloom.lowering.onnx_to_qint import lower_to_qint
+    from siloom.transforms.qint import ImplementSteps
+
+    options = job.options
+    rate = 1 if options.combinational else options.cycles or ImplementSteps.cycles
+    steps = ImplementSteps(rate, load_device(options.device).source, options.use_dsp)
+    lower_to_qint(module, job.input_types, job.runner, steps)
+
+
+def lower_to_hardware(module: ModuleOp, job: Job) -> "Fabric":
+    """Each of the fabric's options is the compile's option of that name."""
+    from siloom.fabric import FabricOptions, build_fabric
+
+    wishes: dict[str, Any] = {field.name: getattr(job.options, field.name) for field in fields(FabricOptions)}
+    wishes |= {"top": job.top, "device": load_device(job.options.device)}
+    return build_fabric(module, FabricOptions(**wishes), job.runner)
+
+
+def _port_entry(port: "Carrier") -> Entry:
     codes = port.codes
     return {
         "tensor": codes.tensor,
@@ -103,5 +111,6 @@ def _port_entry(port: Any) -> Entry:
         "bits": port.bits,
         "min": port.min,
         "max": port.max,
+        **({"tkeep": True} if port.tkeep else {}),
         **{term: codes.plain(term) for term in ("scale", "offset", "zero_point")},
     }
