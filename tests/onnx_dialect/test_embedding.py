@@ -1,10 +1,12 @@
 """Other compilers can load the dialects, and other packages can add to siloom without editing it."""
 
 import os
+import re
 import runpy
 import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +14,14 @@ import onnx
 import pytest
 from onnx.parser import parse_model
 from onnx.reference import ReferenceEvaluator
+from xdsl.parser import Parser
 from xdsl.universe import Universe
 
 import siloom
 from siloom import registry
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
 OFFLINE = ("--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check")
 X = np.arange(-24, 24, dtype=np.int8).reshape(2, 12, 2)
 
@@ -100,3 +104,23 @@ def test_the_linalg_example_names_what_it_leaves_out():
     model = parse_model('<ir_version: 10, opset_import: ["": 21]> g (float[2] x) => (y) { y = Erf(x) }')
     with pytest.raises(siloom.CompileError, match="node 'y': this Erf has no lowering"):
         lowering.apply(siloom.context(), siloom.import_model(model))
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return [textwrap.dedent(block) for block in found]
+
+
+def test_the_guide_to_adding_an_operator_works(tmp_path):
+    (handler,), (lit_test,) = blocks("embedding.md", "python"), blocks("embedding.md", "mlir")
+    (tmp_path / "test.mlir").write_text(lit_test)
+    script = f"{handler}\nfrom siloom.opt import main\nmain()"
+    pipeline = re.search(r"-p (\S+)", lit_test)[1]
+    text = subprocess.check_output([sys.executable, "-c", script, tmp_path / "test.mlir", "-p", pipeline])
+    subprocess.run(["filecheck", tmp_path / "test.mlir"], input=text, check=True)
+
+
+def test_the_text_in_the_manual_is_a_model():
+    (text,) = blocks("dialects/onnx.md", "mlir")
+    model = siloom.export_model(Parser(siloom.context(), text).parse_module())
+    assert ReferenceEvaluator(model).run(["y"], {"x": np.float32([[1, 1]])})[0].tolist() == [[3, 7, 11]]

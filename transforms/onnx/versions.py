@@ -125,7 +125,8 @@ def _softmax(op: OnnxOp, g: Graph) -> Replacement:
     shape = shape_of(x)
     if shape and all(extent == 1 for extent in shape[axis:][1:]):
         return g.op(op.op_type, x, axis=axis)
-    return g.op("Reshape", g.op(op.op_type, g.op("Flatten", x, axis=axis), axis=1), g.op("Shape", x))
+    flat = g.op(op.op_type, g.op("Flatten", x, axis=axis), axis=1)
+    return g.op("Reshape", flat, g.op("Shape", x), allowzero=1 if 0 in (shape or ()) else None)
 
 
 @_upgrade("Dropout")

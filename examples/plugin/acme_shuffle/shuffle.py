@@ -3,7 +3,7 @@
 from xdsl.ir import Attribute
 
 from siloom.dialects.onnx import Graph, OnnxOp, shape_of, type_rule
-from siloom.transforms.onnx import HANDLERS, Replacement
+from siloom.transforms.onnx import HANDLERS, Declined, Replacement
 
 DOMAIN, OP_TYPE = "acme", "ChannelShuffle"
 
@@ -26,6 +26,6 @@ def to_core(op: OnnxOp, g: Graph) -> Replacement:
     x, groups = op.operands[0], op.attr("groups")
     shape = shape_of(x)
     if shape is None or shape[1] is None:
-        return None  # The op stays as it is.
+        raise Declined("its number of channels is not known")
     each = shape[1] // groups
     return g.op("Gather", x, [group * each + place for place in range(each) for group in range(groups)], axis=1)
