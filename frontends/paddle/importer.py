@@ -36,13 +36,11 @@ from siloom.transforms.paddle.node import COMBINE, EXPORT_REMEDY, PADDLE
 SUFFIXES = (".json", ".pdiparams", ".pdmodel")
 """The files that stand for a Paddle model. The last is the older format, which is refused."""
 
-_CONVERT_REMEDY = (
-    "Convert it once with Paddle 3:\n"
-    "  paddle.enable_static(); run = paddle.static.Executor(paddle.CPUPlace())\n"
-    "  program, names, outputs = paddle.static.load_inference_model('OLD_WITHOUT_SUFFIX', run)\n"
-    "  inputs = [op.result(0) for op in program.global_block().ops if op.name() in ('pd_op.data', 'pd_op.feed')]\n"
-    "  paddle.static.save_inference_model('inference', inputs, outputs, run, program=program)"
-)
+_CONVERT_REMEDY = """Convert it with Paddle 3, and compile the .json file that this writes beside it:
+  with paddle.pir_utils.OldIrGuard(): old = paddle.static.load_inference_model({stem!r}, paddle.static.Executor())[0]
+  paddle.base.core.serialize_pir_program(paddle.pir.translate_to_pir(old.desc), {new!r})"""
+_OVERWRITTEN = {"assign_out": slice(1, 2), "batch_norm": slice(0), "sync_batch_norm": slice(0)}
+"""The operand that an in-place op's first result replaces, where that is not its first."""
 _IGNORED = ("place", "stop_gradient", "struct_name", "op_callstack", "origin_id")
 
 
@@ -73,7 +71,8 @@ def _program_file(path: Path) -> Path:
         older = path.with_suffix(".pdmodel")
         path = older if older.exists() and not path.with_suffix(".json").exists() else path.with_suffix(".json")
     if path.suffix.lower() == ".pdmodel":
-        raise CompileError(f"{path} is in the format of Paddle 2, which siloom does not read", remedy=_CONVERT_REMEDY)
+        remedy = _CONVERT_REMEDY.format(stem=str(path.with_suffix("")), new=str(path.with_suffix(".json")))
+        raise CompileError(f"{path} is in the format of Paddle 2, which siloom does not read", remedy=remedy)
     return path
 
 
@@ -115,6 +114,8 @@ class _Importer:
             case _:
                 results = self._op(node)
         self.values.update(zip(node.outputs, results, strict=False))
+        if node.in_place:
+            self.values.update(zip(node.inputs[_OVERWRITTEN.get(node.kind, slice(1))], results, strict=False))
 
     def function(self) -> FuncOp:
         if not self.outputs:
@@ -150,8 +151,10 @@ class _Importer:
         return [[next(found) for _ in out] if isinstance(out, list) else next(found) for out in node.outputs.values()]
 
     def _operand(self, g: Graph, number: int) -> SSAValue | None:
+        if not number:
+            return None
         if not isinstance(self.values.get(number), list):
-            return self._tensor(number) if number else None
+            return self._tensor(number)
         items = self._list(number)
         type_ = SeqType(tensor_type(element_of(items[0]), None))
         return g.builder.insert(g.create((PADDLE, COMBINE), items, [type_], {}, {})).results[0]

@@ -32,7 +32,7 @@ type Setting = bool | int | float | str | list[Setting]
 
 @dataclass(frozen=True)
 class Tensor:
-    """A tensor's type. An unknown extent is -1."""
+    """A tensor's type. An unknown extent is negative."""
 
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
@@ -46,6 +46,7 @@ class Node:
     inputs: list[int]
     outputs: dict[int, Tensor | list[Tensor] | None]
     settings: dict[str, Setting]
+    in_place: bool = False
 
 
 class _Malformed(Exception):
@@ -103,11 +104,10 @@ def _node(op: Any) -> Node:
     attributes = _field(op, "A", list) if "A" in op else []
     settings = {_field(item, "N", str): _setting(_field(item, "AT", dict)) for item in attributes}
     inputs = [_field(item, "%", int) for item in _field(op, "I", list)]
-    # An op that ends in an underscore may overwrite its input, which makes no difference to its value.
     kind = ("builtin." if op["#"].startswith("0.") else "") + kind.rstrip("_")
     if not kind:
         raise _Malformed("an op has no kind")
-    return Node(kind, inputs, _outputs(_field(op, "O", list)), settings)
+    return Node(kind, inputs, _outputs(_field(op, "O", list)), settings, in_place=op["#"].endswith("_"))
 
 
 def _outputs(records: list[object]) -> dict[int, Tensor | list[Tensor] | None]:
@@ -132,7 +132,7 @@ def _tensor(record: object) -> Tensor:
 
 
 def _is_extent(value: object) -> bool:
-    return type(value) is int and -1 <= value < 2**31
+    return type(value) is int and -(2**63) <= value < 2**31
 
 
 def _setting(record: Any) -> Setting:

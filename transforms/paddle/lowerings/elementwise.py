@@ -47,6 +47,14 @@ def not_equal(p: PaddleNode, g: Graph) -> Replacement:
     return g.op("Not", g.op("Equal", p.tensor(0), p.tensor(1)))
 
 
+@paddle_handler("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not")
+def bitwise(p: PaddleNode, g: Graph) -> Replacement:
+    """Python's operators give these for booleans too."""
+    name = p.op.op_type.removeprefix("bitwise_").title()
+    operands = map(p.tensor, range(1 if name == "Not" else 2))
+    return g.op(name if dtype_of(p.tensor()) == np.bool_ else f"Bitwise{name}", *operands)
+
+
 @paddle_handler("where")
 def where(p: PaddleNode, g: Graph) -> Replacement:
     return g.op("Where", *map(p.tensor, range(3)))
