@@ -44,9 +44,9 @@ def declared_grid(name: str, value: SSAValue, text: str) -> Grid:
 
 
 def integer_grid(name: str, value: SSAValue, limits: tuple[int, int]) -> Grid:
-    """A wide tensor that only indexes needs no more codes than there are positions."""
+    """A wide tensor that only indexes, or one of 64 bits that indexes at all, needs a code for each position."""
     sizes = [_indexed_size(use.operation, use.index) for use in value.uses]
-    if limits[1] > 2**16 and sizes and all(sizes):
+    if (limits[1] > 2**16 and sizes and all(sizes)) or (limits[1] >= 2**32 and any(sizes)):
         return Grid(max(limits[0], -max(sizes)), max(sizes) - 1)
     if limits[1] >= 2**32 and sizes:
         raise Unquantised(

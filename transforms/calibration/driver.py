@@ -21,6 +21,7 @@ from siloom.transforms.calibration.equalization import equalize
 from siloom.transforms.calibration.execution import Executor
 from siloom.transforms.calibration.grids import Array
 from siloom.transforms.calibration.kinds import PRODUCTS, is_float, kind_of
+from siloom.transforms.calibration.masks import soften_masks
 from siloom.transforms.calibration.measurement import errors, errors_alone
 from siloom.transforms.calibration.plan import Plan, plan_quantizers
 from siloom.transforms.calibration.products import Product
@@ -57,6 +58,7 @@ def calibrate(
     """Quantise an optimised module with static shapes, in place. `samples` has an array for each input, by name."""
     options, function = options or CalibrationOptions(), main_function(module)
     arrays = _checked(function, samples)
+    soften_masks(function)
     split_fused_layers(function)
     rewriting.drop_unused(function)
     plan = plan_quantizers(function)

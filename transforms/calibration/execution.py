@@ -29,6 +29,7 @@ class Executor:
         self.function, self.wanted = function, list(wanted)
         self.constants: dict[SSAValue, Array | None] = {}
         self._kernels: dict[Operation, Kernel] = {}
+        self._reads: dict[Operation, list[SSAValue]] = {}
         self._steps: dict[Block, list[OnnxOp]] = {}
         self._prepare(function.body.block, _needed(wanted))
         self.elements = sum(prod(sizes(x)) for x in function.args)
@@ -58,6 +59,7 @@ class Executor:
                 self.constants.update(zip(op.results, results, strict=False))
             else:
                 self._steps[block].append(op)
+                self._reads[op] = _read_by(op)
 
     def constant(self, value: SSAValue) -> Array:
         known = self.constants[value]
@@ -85,7 +87,7 @@ class Executor:
         wanted: Sequence[SSAValue],
     ) -> list[Array]:
         values = dict(outer)
-        unread = Counter([*wanted, *(x for op in self._steps[block] for x in _read_by(op))])
+        unread = Counter([*wanted, *(x for op in self._steps[block] for x in self._reads[op])])
 
         def define(names: Sequence[SSAValue], arrays: Sequence[Array]) -> None:
             values.update((x, taps[x](a) if x in taps else a) for x, a in zip(names, arrays, strict=False))
@@ -98,7 +100,7 @@ class Executor:
         for op in self._steps[block]:
             operands = [read(x, Use(op, slot)) for slot, x in enumerate(op.operands)]
             define(op.results, self._scan(op, operands, values, taps) if op.regions else self._evaluate(op, operands))
-            for x in _read_by(op):
+            for x in self._reads[op]:
                 unread[x] -= 1
                 if not unread[x]:
                     values.pop(x, None)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
+from scipy import special
 
 from siloom.dialects.onnx import OnnxOp, dtype_of
 from siloom.dialects.onnx.attributes import attribute_to_proto
@@ -37,12 +38,23 @@ _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "HALF_UP": lambda x: np.sign(x) * np.floor(np.abs(x) + 0.5),
     "HALF_DOWN": lambda x: np.sign(x) * np.ceil(np.abs(x) - 0.5),
 }
+_UFUNCS: dict[str, Kernel] = {
+    "Add": np.add,
+    "Erf": special.erf,
+    "Mul": np.multiply,
+    "Relu": lambda x: np.maximum(x, 0),
+    "Sigmoid": special.expit,
+    "Sub": np.subtract,
+    "Tanh": np.tanh,
+}
 
 
 def kernel_for(op: OnnxOp) -> Kernel:
     kind = kind_of(op)
     if kind in _KERNELS and len(op.outputs) == 1:
         return lambda *operands: _KERNELS[kind](op, *operands)
+    if kind in _UFUNCS:
+        return lambda *operands: [_UFUNCS[kind](*aligned(*operands))]
     if only_moves(op):
         return _moving(op)
     reference = _reference(op)
@@ -162,6 +174,12 @@ def _batch_normalization(op: OnnxOp, x: Array, *statistics: Array) -> Array:
     return np.asarray((x - mean) * (gain / np.sqrt(variance + op.attr("epsilon"))) + bias)
 
 
+def _gelu(op: OnnxOp, x: Array) -> Array:
+    if op.attr("approximate") == "tanh":
+        return np.asarray(x / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x * x * x))))
+    return np.asarray(x * special.ndtr(x))
+
+
 def _concat(op: OnnxOp, *parts: Array) -> Array:
     count = max(map(len, parts))
     return np.concatenate([np.broadcast_to(a, (count, *a.shape[1:])) for a in parts], _axis(op, parts[0]))
@@ -190,6 +208,7 @@ _KERNELS: dict[str, Kernel] = {
     "Concat": _concat,
     "Conv": _conv,
     "ConvTranspose": _conv_transpose,
+    "Gelu": _gelu,
     "IntQuant": _quant,
     "LayerNormalization": _normalization,
     "LogSoftmax": _log_softmax,

@@ -17,10 +17,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from siloom.dialects.onnx import OnnxOp, constant_value, dtype_of
 from siloom.transforms.calibration import kinds
 from siloom.transforms.calibration.kinds import is_float, kind_of, only_moves, sizes
+from siloom.transforms.calibration.masks import above_masks
 from siloom.transforms.calibration.sites import Role, Site, Use, raised, sites_reached, uses_of
-
-# An added constant below this is a mask, which no quantiser should see.
-MASK = -1e3
 
 
 class Form(Enum):
@@ -151,7 +149,7 @@ class _Planner:
         elif kind in kinds.SOFTMAXES | kinds.RANKINGS:
             # A ranking of probabilities is taken from their logits.
             if kind in kinds.SOFTMAXES or kind_of(op.operands[0].owner) not in kinds.SOFTMAXES:
-                self.need_linear(_above_masks(computed[0]), Role.FINE)
+                self.need_linear(above_masks(computed[0]), Role.FINE)
         else:
             self.leave_fabric(op)
             return Held(Form.FLOAT)
@@ -189,7 +187,7 @@ class _Planner:
             return Held(Form.TABLED, root=roots.pop())
         if kind == "Cast" and not is_float(op.operands[0]):
             return Held(Form.NARROW if dtype_of(op.operands[0]).itemsize == 1 else Form.FLOAT)
-        if kind in kinds.AFFINE or (kind == "Where" and len(computed) == 1 and computed[0].slot):
+        if kind in kinds.AFFINE or (kind == "Where" and len(computed) == 1):
             uniform = all(np.prod(sizes(x)) == 1 for x in op.operands if x is not computed[0].value)
             stays = first.form is not Form.NARROW or (kind in ("Cast", "Div", "Mul", "Neg") and uniform)
             return first if stays else Held(Form.LINEAR)
@@ -200,12 +198,13 @@ class _Planner:
 
     def combine(self, op: Operation, computed: list[Use]) -> Held:
         """A pointwise operator of two different tensors."""
-        kind = kind_of(op)
+        kind, role = kind_of(op), Role.TERM if op.parent_op() is self.function else Role.FINE
         for use in computed:
-            if kind in ("Add", "Sub"):
-                self.need_linear(use)
-            else:
-                self.need_narrow(use, Role.TERM if isinstance(op.parent_op(), FuncOp) else Role.FINE)
+            (self.need_linear if kind in ("Add", "Sub", "Where") else self.need_narrow)(use, role)
+        held = [self.held[use.value] for use in computed]
+        if kind == "Sub" and held[0] == Held(Form.NARROW, Role.STATE) and held[1].form is Form.TABLED:
+            # A GRU's state less its candidate is hardly wider than the state. Rounding it would blunt the state.
+            return held[0]
         return Held(Form.FLOAT if kind in ("Div", "Pow") else Form.LINEAR)
 
     def scan(self, op: OnnxOp) -> None:
@@ -261,7 +260,7 @@ class _Planner:
                 site.layers.append(self.owner(demand.use))
         # A skip connection waits in a FIFO, so it takes the narrow form if there is one.
         asked = {demand.use for demand in demands}
-        for use in uses_of(value):
+        for use in uses_of(value) if demands[0].use.op.parent_op() is self.function else ():
             if use not in asked and kind_of(use.op) in ("Add", "Sub") and len(self.computed(use.op)) > 1:
                 sites[roles[-1]].readers.append(use)
         for site in sites.values():
@@ -293,13 +292,3 @@ def _ends_in_quantizer(op: Operation) -> bool:
             return False
         op = user
     return kind_of(op) in kinds.QUANTIZERS
-
-
-def _above_masks(use: Use) -> Use:
-    op = use.value.owner
-    if isinstance(op, OnnxOp) and kind_of(op) in ("Add", "Where"):
-        constants = [constant_value(x) for x in op.operands]
-        masks = any(c is not None and c.min() < MASK for c in constants)
-        if masks and len(slots := [slot for slot, c in enumerate(constants) if c is None]) == 1:
-            return _above_masks(Use(op, slots[0]))
-    return use

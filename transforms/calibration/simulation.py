@@ -81,6 +81,10 @@ class Simulation:
         self._grids: dict[tuple[Site, int], Grid] = {}
         self._weights: dict[tuple[Product, int, int], tuple[Array, Array]] = {}
         self._next = {p: sites_reached(uses_of(p.op.results[0]), plan.sites, _BETWEEN_LAYERS) for p in products}
+        joins = (op for op in executor.ops if kind_of(op) == "Add" and not executor.constants.keys() & op.operands)
+        self._after_joins = sites_reached(
+            [u for op in joins for u in uses_of(op.results[0])], plan.sites, _BETWEEN_LAYERS
+        )
         self._observe()
         # A layer in a loop runs many times, so its mean is not known in time to correct it as it runs.
         self._corrected = [p for p in self._correlations if repeats(p.op) == 1 and (p.bias() or len(p.op.inputs) == 2)]
@@ -141,8 +145,9 @@ class Simulation:
         return Wishes(
             # A zero point would add cross terms to a product of two streams.
             symmetric=site.role is not Role.TABLE and not weighted,
-            # Where bits are cheap or time is short, rescaling is a shift. A port rescales for nothing.
-            binary=(site.role is not Role.PRODUCT or site.in_loop) and not site.from_outside,
+            # Rescaling is a shift where bits are cheap, time is short, or a sum is wide. A port rescales for nothing.
+            binary=not site.from_outside
+            and (site.role is not Role.PRODUCT or site.in_loop or site in self._after_joins),
             headroom=HEADROOM if site.role is Role.STATE or leaves else 1,
             response=_response(site),
         )
@@ -212,4 +217,4 @@ def _response(site: Site) -> Response | None:
     if kind_of(op) not in kinds.SMOOTH or len(op.inputs) > 1:
         return None
     kernel = kernel_for(op)
-    return lambda x: np.asarray(kernel(x)[0])
+    return lambda x: np.reshape(kernel(x), x.shape)
