@@ -19,6 +19,7 @@ need() {
 need verilator 5.036 --version
 need iverilog 12.0 -V
 need yosys 0.60 -V
+command -v tclsh > /dev/null || missing+=(tk)
 
 [ ${#missing[@]} -eq 0 ] && exit
 conda_install "$PWD/.tools" "${missing[@]}" && exit

@@ -76,11 +76,25 @@ class Design:
 
         return render(self.manifest)
 
-    def save(self, path: str | PathLike[str], *, report: bool = True) -> None:
-        """Write the build directory. If this fails, an earlier build there stays whole."""
+    def save(
+        self,
+        path: str | PathLike[str],
+        *,
+        report: bool = True,
+        integration: bool = False,
+        vectors: Samples | None = None,
+    ) -> None:
+        """Write the build directory. If this fails, an earlier build there stays whole.
+
+        `integration` adds a test bench, a C header and scripts. So do `vectors`, which are that bench's inputs.
+        """
         files = {name: data for name, data in self.files.items() if name != REPORT}
         if report:
             files[REPORT] = self.report().encode()
+        if integration or vectors is not None:
+            from siloom.integration import integration_files
+
+            files |= integration_files(self, vectors)
         listed = {**self.manifest, "files": {name: digest(data) for name, data in sorted(files.items())}}
         directory.write_build(Path(path), {**files, MANIFEST: manifest.dumps(listed).encode()})
 

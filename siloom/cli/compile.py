@@ -12,6 +12,9 @@ from siloom.progress import Progress
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", dest="directory", type=Path, required=True, metavar="DIR", help="the build directory")
     add_compile_flags(parser)
+    add = parser.add_argument_group("integration").add_argument
+    add("--integration", action="store_true", help="add a test bench, a C header, a FuseSoC core and vendors' scripts")
+    add("--vectors", metavar="FILE", help="the test bench's inputs (default: random); implies --integration")
     add = parser.add_argument_group("looking inside").add_argument
     add("--no-report", dest="report", action="store_false", help="do not write report.html")
     add("--dump-ir", metavar="DIR", help="write the IR after each pass, without weights, to numbered files")
@@ -28,7 +31,9 @@ def run(arguments: argparse.Namespace) -> None:
     with Progress() as show:
         design = compile_with(arguments.model, options, show)
         show(f"writing {arguments.directory}")
-        design.save(arguments.directory, report=arguments.report)
+        design.save(
+            arguments.directory, report=arguments.report, integration=arguments.integration, vectors=arguments.vectors
+        )
     for kind in ("notice", "warning"):
         for text in design.manifest[f"{kind}s"]:
             print(f"siloom: {kind}: {text}", file=sys.stderr)

@@ -1,6 +1,5 @@
 """The test bench, as SystemVerilog that both simulators take. It reports on standard output, one fact a line."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -143,7 +142,6 @@ class Bench:
         self.combinational: bool = manifest["combinational"]
         self.sources = [Port.from_json(entry) for entry in manifest["inputs"]]
         self.sinks = [Port.from_json(entry) for entry in manifest["outputs"]]
-        self.kept = {entry["port"] for entry in (*manifest["inputs"], *manifest["outputs"]) if entry.get("tkeep")}
         self.probes = list(probes)
         self.units: Sequence[Mapping[str, Any]] = () if self.combinational else manifest.get("units", ())
 
@@ -183,7 +181,7 @@ class Bench:
             chunks=chunks,
             padded_msb=chunks * chunk - 1,
         )
-        if port.name in self.kept:
+        if port.tkeep:
             text += f"  wire [{port.width // 8 - 1}:0] {port.name}_tkeep = {_keep(port)};\n"
         return text
 
@@ -197,7 +195,7 @@ class Bench:
             watch=f"watch{index}",
             eager=f"1'b{self.combinational:d}",
         )
-        if p in self.kept:
+        if port.tkeep:
             text += f"  wire [{port.width // 8 - 1}:0] {p}_tkeep;\n"
             wrong = f"aresetn && {p}_tvalid && {p}_tkeep !== ({_keep(port)})"
             text += f'  always @(posedge aclk) if ({wrong}) $display("FAULT %0d {p} has a wrong tkeep", cycle);\n'
@@ -225,7 +223,7 @@ class Bench:
             glue += "".join(f"  assign {p.name}_tvalid = {offered}, {p.name}_tlast = 1;\n" for p in self.sinks)
         else:
             pins = ["aclk", "aresetn", *(f"{name}_t{s}" for name in names for s in ("data", "valid", "ready", "last"))]
-            pins += [f"{name}_tkeep" for name in names if name in self.kept]
+            pins += [f"{port.name}_tkeep" for port in (*self.sources, *self.sinks) if port.tkeep]
         return f"\n{glue}  {_path(self.manifest['top'])} dut({', '.join(f'.{pin}({pin})' for pin in pins)});\n"
 
     def _unit(self, index: int, unit: Mapping[str, Any]) -> str:
@@ -246,5 +244,5 @@ class Bench:
 def _keep(port: Port) -> str:
     """The `tkeep` that goes with the present beat: only a sample's last one may have empty bytes."""
     total = port.width // 8
-    filled = total - (-math.prod(port.tensor.shape) % port.lanes) * port.bits // 8
+    filled = port.bytes - (port.beats - 1) * total
     return f"{port.name}_tlast ? {total}'h{(1 << filled) - 1:x} : {total}'h{(1 << total) - 1:x}"
