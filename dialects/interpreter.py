@@ -15,6 +15,8 @@ from xdsl.dialects.builtin import ModuleOp, ShapedType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, SSAValue
 
+from siloom.support.errors import CompileError
+
 Array = NDArray[Any]
 Watcher = Callable[[SSAValue, Array], None]
 
@@ -34,8 +36,10 @@ class BrokenRangeError(ArithmeticError):
 
 
 def only_function(module: ModuleOp) -> FuncOp:
-    (function,) = (op for op in module.ops if isinstance(op, FuncOp))
-    return function
+    functions = [op for op in module.ops if isinstance(op, FuncOp)]
+    if len(functions) != 1 or len(functions[0].body.blocks) != 1:
+        raise CompileError("the module must hold one function, of one block")
+    return functions[0]
 
 
 def run_block(block: Block, arguments: Sequence[Array], watch: Watcher | None = None) -> list[Array]:

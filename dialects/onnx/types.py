@@ -21,8 +21,14 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 
+from siloom.support.errors import CompileError
+
 Shape = tuple[int | None, ...]
 """The size of each axis, or None where it is not known."""
+
+
+class ForeignTypeError(CompileError, ValueError):
+    """A type that ONNX lacks: a broken rule to a verifier, and a message to whoever ran a pass on the wrong level."""
 
 
 @irdl_attr_definition
@@ -97,7 +103,7 @@ def element_type(kind: Any) -> Attribute:
 def element_code(element: Attribute) -> int:
     """The `TensorProto` code of an element type."""
     if element not in _CODES:
-        raise ValueError(f"{element} is not one of ONNX's element types")
+        raise ForeignTypeError(f"{element} is not one of ONNX's element types")
     return _CODES[element]
 
 
@@ -180,7 +186,7 @@ def type_to_proto(type_: Attribute) -> TypeProto:
         return helper.make_map_type_proto(element_code(key), type_to_proto(held))
     if isinstance(type_, UnknownType):
         return TypeProto()
-    raise ValueError(f"{type_} is not an ONNX type")
+    raise ForeignTypeError(f"{type_} is not an ONNX type")
 
 
 @lru_cache(maxsize=4096)
