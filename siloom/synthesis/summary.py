@@ -12,10 +12,8 @@ from siloom.synthesis import Measured
 def summarise(result: Measured, manifest: Manifest) -> str:
     parts = [*([_layers(result, manifest), ""] if result.units else []), _totals(result, manifest["device"])]
     if routed := result.routed:
-        asked = manifest["clock_mhz"]
-        parts.append(
-            f"Routed at {routed.fmax_mhz:.1f} MHz, which {'meets' if routed.fmax_mhz >= asked else 'misses'} {asked:g} MHz."
-        )
+        verdict = "meets" if routed.fmax_mhz >= manifest["clock_mhz"] else "misses"
+        parts.append(f"Routed at {routed.fmax_mhz:.1f} MHz, which {verdict} {manifest['clock_mhz']:g} MHz.")
         parts.append(f"The slowest path runs from {routed.start} to {routed.end}.")
     return "\n".join(parts)
 
