@@ -1,6 +1,5 @@
 """A compiled model: its manifest and its files, whether fresh from the compiler or read from a build directory."""
 
-import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
@@ -95,8 +94,7 @@ class Design:
             from siloom.integration import integration_files
 
             files |= integration_files(self, vectors)
-        listed = {**self.manifest, "files": {name: digest(data) for name, data in sorted(files.items())}}
-        directory.write_build(Path(path), {**files, MANIFEST: manifest.dumps(listed).encode()})
+        directory.write_build(Path(path), {**files, MANIFEST: manifest.sealed(self.manifest, files)})
 
 
 def _as_given(array: Array, tensor: Tensor) -> Array:
@@ -113,7 +111,7 @@ def load(path: str | PathLike[str]) -> Design:
         raise CompileError(f"{folder} {what}", remedy="Give the directory that `siloom compile -o` wrote.")
     try:
         with directory.reading(folder):
-            described = _read_manifest(folder / MANIFEST)
+            described = manifest.read(folder / MANIFEST)
             files = {name: (folder / name).read_bytes() for name in described["files"] if (folder / name).is_file()}
     except OSError as error:
         raise CompileError(f"cannot read {error.filename or folder}: {error.strerror}", remedy=_AGAIN) from None
@@ -121,19 +119,3 @@ def load(path: str | PathLike[str]) -> Design:
         if name.startswith("model/") and (name not in files or digest(files[name]) != expected):
             raise CompileError(f"{folder / name} {'has changed' if name in files else 'is missing'}", remedy=_AGAIN)
     return Design(described, files)
-
-
-def _read_manifest(path: Path) -> Manifest:
-    if not path.is_file():
-        remedy = "Give the directory that `siloom compile -o` wrote, or compile the model again."
-        raise CompileError(f"{path.parent} is not a build directory: it has no {MANIFEST}", remedy=remedy)
-    try:
-        described: Manifest = json.loads(path.read_bytes())
-        if described["format"] != manifest.FORMAT:
-            cause = f"{path} has format {described['format']!r}, and this siloom reads format {manifest.FORMAT}"
-            raise CompileError(cause, remedy="Use the siloom that wrote it, or compile the model again.")
-        manifest.check(described)
-    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise CompileError(f"{path} is damaged: {problem}", remedy=_AGAIN) from None
-    return described

@@ -50,7 +50,7 @@ def check_writable(directory: Path) -> None:
 def write_build(directory: Path, files: Mapping[str, bytes]) -> None:
     """Make `files` the build in `directory`, removing what is left of an earlier build and nothing else."""
     check_writable(directory)
-    ledger = json.dumps({name: digest(data) for name, data in files.items()}, indent=0).encode()
+    ledger = json.dumps({name: digest(data) for name, data in sorted(files.items())}, indent=0).encode()
     try:
         directory.mkdir(parents=True, exist_ok=True)
         with _locked(directory):

@@ -5,18 +5,21 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from siloom.directory import is_inside
-from siloom.ports import Port, Tensor
+from siloom.directory import digest, is_inside
 from siloom.support.device import Device
+from siloom.support.errors import CompileError
 from siloom.support.resources import Resources
 
 FORMAT = 1
 
 type Manifest = dict[str, Any]
+
+_OTHER_RELEASE = "Use the siloom that wrote it, or compile the model again."
 
 _MAPS = ("layers", "links", "fifos", "streams", "approximations")
 _JOINED = ("sources", "inputs", "outputs", *_MAPS)
@@ -36,7 +39,7 @@ def assemble(segments: Sequence[Manifest], device: Device, clock_mhz: float, **m
     total = sum((Resources(**segment["estimate"]) for segment in hardware), Resources())
     return {
         "format": FORMAT,
-        "generator": f"siloom {version('siloom')}",
+        "generator": _generator(),
         "top": hardware[0]["top"] if len(hardware) == 1 else None,
         "sources": joined.pop("sources"),
         "combinational": any(segment["combinational"] for segment in hardware),
@@ -71,22 +74,38 @@ def _plain(value: object) -> Any:
     raise TypeError(f"{type(value).__name__} does not belong in a manifest")
 
 
-def check(manifest: Manifest) -> None:
-    """Raise KeyError, TypeError or ValueError unless the fields that running a build relies on are well formed."""
-    for entry in (*manifest["model"]["inputs"], *manifest["model"]["outputs"]):
-        Tensor.from_json(entry)
-    if outside := [name for name in dict(manifest["files"]) if not is_inside(name)]:
-        raise ValueError(f"the file {outside[0]!r} is outside the build directory")
-    for entry in (*manifest["streams"], *(port for key in ("inputs", "outputs") for port in manifest[key])):
-        _check_port(Port.from_json(entry))
-    for segment in manifest["segments"]:
-        for entry in (*segment.get("inputs", ()), *segment.get("outputs", ())):
-            _check_port(Port.from_json(entry))
+def sealed(manifest: Manifest, files: Mapping[str, bytes]) -> bytes:
+    """The manifest as it is saved, with the digest of each file and of itself."""
+    listed = json.loads(dumps({**manifest, "files": {name: digest(data) for name, data in sorted(files.items())}}))
+    return dumps(listed | {"checksum": _checksum(listed)}).encode()
 
 
-def _check_port(port: Port) -> None:
-    shape = port.tensor.shape
-    if min(port.lanes, port.bits, *shape) < 1 or sorted(port.axes) != list(range(len(shape))) or port.min > port.max:
-        raise ValueError(f"the port {port.name!r} is malformed")
-    for term in (port.scale, port.offset, port.zero_point):
-        np.broadcast_to(term, shape)
+def _checksum(manifest: Manifest) -> str:
+    """Of the contents, so that other line ends, spacing or order of keys do no harm."""
+    contents = {key: value for key, value in manifest.items() if key != "checksum"}
+    return digest(json.dumps(contents, sort_keys=True).encode())
+
+
+def read(path: Path) -> Manifest:
+    """A manifest that this release wrote, as it wrote it. So no user of one need check its fields."""
+    if not path.is_file():
+        remedy = "Give the directory that `siloom compile -o` wrote, or compile the model again."
+        raise CompileError(f"{path.parent} is not a build directory: it has no {path.name}", remedy=remedy)
+    try:
+        manifest: Manifest = json.loads(path.read_bytes())
+        if manifest["format"] != FORMAT:
+            cause = f"{path} has format {manifest['format']!r}, and this siloom reads format {FORMAT}"
+            raise CompileError(cause, remedy=_OTHER_RELEASE)
+        if manifest["generator"].split(".")[:2] != _generator().split(".")[:2]:
+            cause = f"{path} is from {manifest['generator']!r}, and this is {_generator()}"
+            raise CompileError(cause, remedy=_OTHER_RELEASE)
+        if manifest["checksum"] != _checksum(manifest) or not all(map(is_inside, manifest["files"])):
+            raise ValueError("it has been edited")
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise CompileError(f"{path} is damaged: {problem}", remedy="Compile the model again.") from None
+    return manifest
+
+
+def _generator() -> str:
+    return f"siloom {version('siloom')}"

@@ -17,6 +17,7 @@ from siloom.dialects.onnx import input_names, main_function, output_names
 from siloom.dialects.place import COST, FABRIC, CallOp
 from siloom.frontends.onnx import export_model
 from siloom.lowering.emit import module_name
+from siloom.lowering.onnx_to_qint.inputs import declared_grid
 from siloom.options import Options, by_input
 from siloom.prepare import Model, describe_tensor, prepare, quantise, read_model
 from siloom.program import PROGRAM, calls, take_segment
@@ -69,7 +70,13 @@ def compile_with(model: Model, options: Options, progress: Callable[[str], None]
 
 
 def input_types(module: ModuleOp, options: Options) -> dict[str, str]:
-    return by_input(options.input_types, input_names(main_function(module)), "--input-type")
+    """Checked here, since placement would take a wrong one for an input that only the host can read."""
+    function = main_function(module)
+    types = by_input(options.input_types, input_names(function), "--input-type")
+    for name, argument in zip(input_names(function), function.args, strict=True):
+        if name in types:
+            declared_grid(name, argument, types[name])
+    return types
 
 
 def placement_passes(module: ModuleOp, options: Options) -> list[ModulePass]:
@@ -147,6 +154,9 @@ def _describe_model(module: ModuleOp, options: Options, classes: Mapping[str, An
 def _warnings(whole: manifest.Manifest, device: Device) -> Iterator[str]:
     if not whole["sources"]:
         yield "no operator is on the fabric, so this build has no RTL"
+    for entry in whole["model"]["inputs"]:
+        if "type" in entry and all(port["tensor"] != entry["tensor"] for port in whole["inputs"]):
+            yield f"--input-type has no effect on {entry['tensor']!r}, which does not go straight to the fabric"
     for kind, used in whole["estimate"].items():
         if used > (available := getattr(device.resources, kind)):
             yield (

@@ -7,7 +7,7 @@ from siloom.manifest import Manifest
 from siloom.report import charts
 from siloom.report.dataflow import dataflow
 from siloom.report.layout import MOST_BOXES, lay_out
-from siloom.report.rows import RESOURCES, bottlenecks, resource_rows, timeline_rows
+from siloom.report.rows import RESOURCES, bottlenecks, timeline_rows
 from siloom.summary import cell
 
 MOST_ROWS = 500
@@ -27,7 +27,7 @@ def render(manifest: Manifest) -> str:
     diagram, calibration = dataflow(manifest), manifest["calibration"]
     timed = bool(manifest["layers"]) and not manifest["combinational"]
     pictures = {
-        "resources": manifest["layers"] and charts.resources(resource_rows(manifest), manifest["device"]),
+        "resources": manifest["layers"] and charts.resources(manifest["layers"], manifest["device"]),
         "timeline": timed and charts.timeline(timeline_rows(manifest)),
         "errors": calibration and calibration["layers"] and charts.errors(calibration["layers"]),
     }

@@ -19,8 +19,9 @@ _WIDTH, _ROW, _CHARACTER, _ABOVE, _BELOW, _GAP = 10.8, 0.2, 0.076, 0.45, 0.5, 0.
 
 
 @styled()
-def resources(rows: Sequence[tuple[str, Mapping[str, float]]], device: Mapping[str, Any]) -> str:
+def resources(layers: Sequence[Mapping[str, Any]], device: Mapping[str, Any]) -> str:
     """A panel for each resource that the design uses, as a share of the device's."""
+    rows = [(layer["node"], layer["estimate"]) for layer in layers]
     kinds = [kind for kind in RESOURCES if device[kind] and any(used[kind] for _, used in rows)] or ["lut"]
     rows = _largest(rows, lambda row: max(row[1][kind] / device[kind] for kind in kinds))
     figure, panels = _chart([name for name, _ in rows], len(kinds))

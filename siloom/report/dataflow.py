@@ -53,7 +53,7 @@ def _add_hardware(diagram: Diagram, manifest: Manifest, segment: Manifest) -> No
         lines = [f"{layer['op']}, {cycles(layer['cycles'])}", layer["folding"]]
         boxes[name, number] = _box(kind, layer["node"], lines, anchor=f"layer-{row}")
     diagram.boxes |= boxes
-    diagram.groups[f"fabric: {segment['top']}"] = list(boxes)
+    diagram.groups[f"fabric: {short(segment['top'])}"] = list(boxes)
     for link in manifest["links"]:
         if link["segment"] == name:
             label = (_width(link), *([f"FIFO {cell(link['fifo'])}"] if link["fifo"] else []))

@@ -89,11 +89,11 @@ def _graph(diagram: Diagram) -> Any:
     for key, box in diagram.boxes.items():
         width, height = (length / _POINTS_PER_INCH for length in _size(box.lines, _PADDING))
         graph.add_node(names[key], label="", shape="box", fixedsize=True, width=width, height=height)
+    for index, arrow in enumerate(diagram.arrows):
+        graph.add_edge(names[arrow.start], names[arrow.end], id=index, label=_spacer(arrow.lines), arrowsize=0.7)
     for index, (caption, keys) in enumerate(diagram.groups.items()):
         members = [names[key] for key in keys]
         graph.add_subgraph(members, f"cluster{index}", label=_spacer([caption]), labeljust="l", margin=14)
-    for index, arrow in enumerate(diagram.arrows):
-        graph.add_edge(names[arrow.start], names[arrow.end], id=index, label=_spacer(arrow.lines), arrowsize=0.7)
     return graph
 
 

@@ -9,7 +9,7 @@ RESOURCES = {"lut": "LUTs", "ff": "registers", "dsp": "DSPs", "bram": "block RAM
 
 @dataclass(frozen=True)
 class Span:
-    """The cycles in which a layer works on the first inference."""
+    """The cycles in which a layer gives its first and last result of the first inference."""
 
     node: str
     start: int
@@ -21,13 +21,6 @@ def bottlenecks(manifest: Manifest) -> list[Manifest]:
     """The layers with the most cycles. Where each takes one, none holds the others back."""
     most = max((layer["cycles"] for layer in manifest["layers"]), default=0)
     return [layer for layer in manifest["layers"] if layer["cycles"] == most > 1]
-
-
-def resource_rows(manifest: Manifest) -> list[tuple[str, dict[str, float]]]:
-    """Each layer's estimate, and then what the total holds beyond them."""
-    rows = [(layer["node"], layer["estimate"]) for layer in manifest["layers"]]
-    rest = {kind: max(manifest["estimate"][kind] - sum(used[kind] for _, used in rows), 0) for kind in RESOURCES}
-    return [*rows, ("(between the layers)", rest)] if any(count >= 1 for count in rest.values()) else rows
 
 
 def timeline_rows(manifest: Manifest) -> list[Span]:

@@ -26,7 +26,7 @@ def pristine(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pristine")
     onnx.save(MODEL, folder / "net.onnx")
     np.savez(folder / "x.npz", **INPUTS)
-    siloom.compile(folder / "net.onnx", cycles=24).save(folder / "build")
+    siloom.compile(folder / "net.onnx", cycles=24).save(folder / "build", report=False)
     return folder
 
 
@@ -44,6 +44,7 @@ def test_compile_prints_a_table_and_repeats_itself_to_the_byte():
     done = subprocess.run(words, capture_output=True, text=True, check=True)
     assert all(word in done.stdout for word in ("dense0", "dense1", "interval 24 cycles", "latency"))
     assert done.stderr == ""
+    siloom.load("build").save("build")
     assert contents("again") == contents("build")
 
 
@@ -133,6 +134,7 @@ def edit_manifest(change):
         (lambda: Path("build/manifest.json").write_text('{"format": 1, "to'), "is damaged"),
         (lambda: Path("build/manifest.json").write_text("[]"), "is damaged"),
         (edit_manifest(lambda manifest: manifest.update(format=2)), "has format 2"),
+        (edit_manifest(lambda manifest: manifest.update(generator="siloom 9.9.0")), "is from 'siloom 9.9.0'"),
         (edit_manifest(lambda manifest: manifest["inputs"][0].update(lanes=0)), "is damaged"),
         (edit_manifest(lambda manifest: manifest["segments"][0].pop("sources")), "is damaged"),
         (edit_manifest(lambda manifest: manifest["files"].update({"../x.npz": ""})), "is damaged"),
@@ -147,7 +149,7 @@ def test_a_broken_build_is_named_and_compiling_again_mends_it(cli, pristine, dam
     done = cli("run", "build", "--inputs", "x.npz", "--engine", "rtl")
     assert done.status == 1
     assert message in done.err
-    siloom.load(pristine / "build").save("build")
+    siloom.load(pristine / "build").save("build", report=False)
     assert contents("build") == contents(pristine / "build")
 
 
@@ -175,7 +177,7 @@ def test_verify_names_the_first_tensor_that_the_rtl_gets_wrong():
     assert failure.tensor in hidden_tensors()
 
     wrong.files["model/source.onnx"] = MODEL.SerializeToString()
-    wrong.save("wrong")
+    wrong.save("wrong", report=False)
     (failure,) = siloom.load("wrong").verify(only="model").findings
     assert not failure.ok
     assert failure.tensor in hidden_tensors()
