@@ -30,7 +30,7 @@ class ConvertQintToFlow(ModulePass):
     name = "convert-qint-to-flow"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function in [each for each in op.ops if isinstance(each, FuncOp)]:
+        for function in [each for each in op.ops if isinstance(each, FuncOp) and not each.is_declaration]:
             if not function.args or not all(map(is_integer_tensor, function.args)):
                 raise CompileError("hardware needs at least one input, and all must be tensors of !qint.int")
             orders = [Order.row_major(qint.shape_of(argument)) for argument in function.args]

@@ -18,7 +18,7 @@ _LAYERS = "layers"
 
 def blocks_of(module: ModuleOp) -> list[Block]:
     """The body of each function, and of each scan in it."""
-    functions = [op.body.block for op in module.ops if isinstance(op, FuncOp)]
+    functions = [block for op in module.ops if isinstance(op, FuncOp) for block in op.body.blocks]
     return functions + [op.body.block for block in functions for op in block.ops if isinstance(op, flow.ScanOp)]
 
 
