@@ -93,6 +93,13 @@ def test_a_plugin_adds_a_handler(tool, tmp_path):
     np.testing.assert_array_equal(y, shuffled(X[1:], 2, 3, 4))
 
 
+def test_an_operator_from_a_plugin_becomes_hardware(tool, tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    tool("siloom compile m.onnx -o build --all-fabric --cycles 12", 3)
+    tool("siloom run build --inputs x.npy -o y.npy --engine rtl --simulator icarus", 3)
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), shuffled(X, 3))
+
+
 def test_the_linalg_example_checks_its_result(capsys):
     runpy.run_path(str(EXAMPLES / "to_linalg.py"), run_name="__main__")
     text = capsys.readouterr().out
