@@ -103,6 +103,6 @@ def loop_nest(m: Circuit, extents: Iterable[int], step: Signal, name: str) -> li
     counters: list[Counter] = []
     inner_last = const(1, 1)
     for depth, extent in reversed(list(enumerate(extents))):
-        counters.insert(0, Counter(m, extent, step & inner_last, f"{name}{depth}"))
-        inner_last &= counters[0].last
+        counters.insert(0, Counter(m, extent, (step & inner_last).named(f"{name}{depth}_turns"), f"{name}{depth}"))
+        inner_last = (inner_last & counters[0].last).named(f"{name}{depth}_ends")
     return counters

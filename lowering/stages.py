@@ -26,7 +26,7 @@ class Stages:
         self._valid, self._enable = [Wire(1) for _ in range(latency)], [Wire(1) for _ in range(latency + 1)]
         self.valid: list[Signal] = [offered, *self._valid]
         self.enable: list[Signal] = [*self._enable]
-        self.fire = [valid & enable for valid, enable in zip(self.valid, self.enable, strict=True)]
+        self.fire = [(valid & self.enable[stage]).named(f"fire{stage}") for stage, valid in enumerate(self.valid)]
         self._accumulation: tuple[int, int, int] | None = None
         self._counters: dict[tuple[Signal, int, int], Counter] = {}
         self._delayed: dict[tuple[Signal, int], Signal] = {}

@@ -21,7 +21,7 @@ from xdsl.ir import Block, Region
 
 from siloom.dialects.rtl.elaborate import Cell, Elaborator, RamCell, Table
 from siloom.dialects.rtl.names import Names, identifier
-from siloom.dialects.rtl.ops import RamOp, RegOp, RomOp, address_bits, width_of
+from siloom.dialects.rtl.ops import COMMENT, RamOp, RegOp, RomOp, address_bits, width_of
 from siloom.dialects.rtl.signals import Signal, const
 
 CLOCK, RESET, INNER_RESET = "aclk", "aresetn", "reset"
@@ -123,7 +123,7 @@ class Circuit:
             if isinstance(kind, IntegerType)
         }
 
-    def finish(self) -> hw.HWModuleOp:
+    def finish(self, comment: str | None = None) -> hw.HWModuleOp:
         """Make ops of all that the outputs and instances depend on, and add the module to the netlist."""
         block = Block(arg_types=[IntegerType(signal.width) for signal in self._inputs.values()])
         for argument, name in zip(block.args, self._inputs, strict=True):
@@ -140,6 +140,8 @@ class Circuit:
             for name in self._ports
         ]
         module = hw.HWModuleOp(StringAttr(self.name), hw.ModuleType(ArrayAttr(ports)), Region(block))
+        if comment:
+            module.attributes[COMMENT] = StringAttr(comment)
         self.netlist.module.body.block.add_op(module)
         return module
 

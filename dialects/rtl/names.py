@@ -3,16 +3,17 @@
 import re
 import unicodedata
 
-LONGEST = 40
 
-
-def identifier(name: str, fallback: str = "n") -> str:
+def identifier(name: str, fallback: str = "n", longest: int = 40) -> str:
     """`name` reduced to ASCII letters, digits and single underscores, starting with a letter.
 
-    Keywords are left to CIRCT, which renames them as it emits.
+    A long name keeps its last words, since exporters put a whole path before them. Keywords are left to CIRCT, which
+    renames them as it emits.
     """
     plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
-    text = "_".join(re.findall(r"[A-Za-z0-9]+", plain))[-LONGEST:].lstrip("_")
+    text = "_".join(re.findall(r"[A-Za-z0-9]+", plain))
+    if len(text) > longest:
+        text = text[-longest - 1 :].partition("_")[2] or text[-longest:]
     if not text:
         return fallback
     return text if text[0].isalpha() else f"{fallback}{text}"

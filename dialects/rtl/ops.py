@@ -37,6 +37,9 @@ from xdsl.utils.exceptions import VerifyException
 NAME_HINT = "sv.namehint"
 """The attribute that names an op's signal or memory in the emitted Verilog."""
 
+COMMENT = "comment"
+"""The attribute of a module that is written above it."""
+
 MEMORY_STYLES = ("block", "distributed", "logic")
 
 

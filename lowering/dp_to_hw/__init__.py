@@ -10,15 +10,15 @@ from siloom.dialects.dp.text import runs
 from siloom.dialects.dp.words import ONE, Bits
 from siloom.dialects.flow import KernelOp, stream_of
 from siloom.dialects.qint import range_of
-from siloom.dialects.rtl import Signal, cat, const, mux
+from siloom.dialects.rtl import Signal, cat, const, identifier, mux
 from siloom.lowering.dp_to_hw.cells import combinational, product
 from siloom.lowering.stages import Stages
 from siloom.transforms.dp.check import check_kernel
 
 
 class _Emitter:
-    def __init__(self, circuit: Circuit, inputs: Sequence[Sequence[Signal]], stages: Stages) -> None:
-        self.circuit, self.inputs, self.stages = circuit, inputs, stages
+    def __init__(self, circuit: Circuit, inputs: Sequence[Sequence[Signal]], stages: Stages, node: str | None) -> None:
+        self.circuit, self.inputs, self.stages, self.node = circuit, inputs, stages, node
         self.nets: dict[int, list[tuple[Signal, int]]] = {}
         """For each net, the word that holds it and its place there, in each stage from when it is ready."""
         self._words: dict[tuple[Bits, int], Signal] = {}
@@ -61,14 +61,14 @@ class _Emitter:
             if cells[0].kind is Kind.MUL and stage == circuit.ready(members[0]):
                 carried = list(range(len(nets)))  # A DSP block's own register can take the whole result, or none of it.
             word = word if len(carried) == len(nets) else cat(word[place] for place in carried)
-            word = self.stages.delay(word, stage, stage + 1, f"{_label(cells[0])}_s{stage + 1}")
+            word = self.stages.delay(word, stage, stage + 1, f"{self._label(cells[0])}_s{stage + 1}")
             nets, stage = [nets[place] for place in carried], stage + 1
             for place, net in enumerate(nets):
                 self.nets[net].append((word, place))
 
     def _rom(self, cells: Sequence[Cell], schedule: Schedule, block: int, stage: int) -> Signal:
         contents = column_bits([column for cell in cells for column in cell.param.columns], schedule.depth)
-        style, name = "block" if block else "logic", _label(cells[0])
+        style, name = "block" if block else "logic", self._label(cells[0])
         return self.stages.rom(stage, contents, 1, schedule.hold, bool(schedule.per_result), style=style, name=name)
 
     def _cell(self, cell: Cell, stage: int) -> Signal:
@@ -81,10 +81,10 @@ class _Emitter:
             return self.stages.address(stage, depth, hold, bool(per_result)).resize(cell.width)
         if cell.kind in ACCUMULATORS:
             return self._accumulator(cell, inputs, stage)
-        word = combinational(cell, inputs, _label(cell))
+        word = combinational(cell, inputs, self._label(cell))
         if cell.kind is Kind.READ and stage < self.circuit.latency:
-            return self.stages.delay(word, stage, stage + 1, f"{_label(cell)}_word")
-        return word if word.constant is not None else word.named(_label(cell))
+            return self.stages.delay(word, stage, stage + 1, f"{self._label(cell)}_word")
+        return word if word.constant is not None else word.named(self._label(cell))
 
     def _accumulator(self, cell: Cell, inputs: Sequence[Signal], stage: int) -> Signal:
         term = product(inputs[0], inputs[1], cell.width) if len(inputs) == 2 else inputs[0]
@@ -96,10 +96,10 @@ class _Emitter:
 
         return self.stages.accumulate(stage, cell.width, update, *cell.param)
 
-
-def _label(cell: Cell) -> str:
-    role = "sum" if cell.kind in (Kind.ADD, Kind.SUB, Kind.CHAIN) else cell.kind
-    return f"{cell.name}_{role}" if cell.name else str(role)
+    def _label(self, cell: Cell) -> str:
+        """The module is named after the kernel's own node, so only cells of other nodes say theirs."""
+        role = "sum" if cell.kind in (Kind.ADD, Kind.SUB, Kind.CHAIN) else str(cell.kind)
+        return role if cell.name in ("", self.node) else f"{identifier(cell.name, longest=20)}_{role}"
 
 
 def lower_body(kernel: KernelOp, inputs: Sequence[Sequence[Signal]], stages: Stages) -> list[list[Signal]]:
@@ -107,7 +107,7 @@ def lower_body(kernel: KernelOp, inputs: Sequence[Sequence[Signal]], stages: Sta
     check_kernel(kernel)
     holder = circuit_of(kernel)
     assert holder
-    emitter = _Emitter(holder.circuit, inputs, stages)
+    emitter = _Emitter(holder.circuit, inputs, stages, kernel.node_name)
     emitter.run()
     return [
         [emitter.word(bits, kernel.stages).resize(stream_of(stream).bits, range_of(value).lo < 0) for bits in lanes]

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation, SSAValue
 
 from siloom.dialects.rtl import KeepOp, MulOp, Names, RamOp, RegOp, RomOp, identifier
-from siloom.dialects.rtl.ops import NAME_HINT, width_of
+from siloom.dialects.rtl.ops import COMMENT, NAME_HINT, width_of
 
 OPTIONS = (
     "disallowPackedArrays",
@@ -98,7 +98,9 @@ class _ModuleWriter:
             else f"out {_quoted(port.port_name.data)} : {port.type}"
             for port in self.module.module_type.ports
         ]
-        self.lines.append(f"hw.module @{_quoted(self.module.sym_name.data)}({', '.join(ports)}) {{")
+        comment = self.module.attributes.get(COMMENT)
+        attributes = f"attributes {{{COMMENT} = {_quoted(comment.data)}}}" if isinstance(comment, StringAttr) else ""
+        self.lines.append(f"hw.module @{_quoted(self.module.sym_name.data)}({', '.join(ports)}) {attributes} {{")
         for op in self.module.body.block.ops:
             self.op(op)
         return [*self.lines, "}"]
@@ -187,7 +189,8 @@ class _ModuleWriter:
         if op.depth <= _DEEPEST_INLINE_ROM and (op.style is None or op.style.data != "block"):
             return self.case_table(op)
         memory, kind = self.memory(op, op.depth, _attributes(rom_style=_style(op)))
-        file = self.images.add(op, f"{self.module.sym_name.data}_{_hint(op, 'rom')}")
+        # The module's name already has the node's, so the last word of the ROM's is enough.
+        file = self.images.add(op, f"{self.module.sym_name.data}_{_hint(op, 'rom').rpartition('_')[2]}")
         self.lines.append(f"sv.initial {{ sv.readmem {memory}, {_quoted(file)}, MemBaseHex : {kind} }}")
         self.read(memory, kind, op.address, op.result)
 

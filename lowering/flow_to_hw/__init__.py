@@ -21,7 +21,7 @@ from siloom.lowering.flow_to_hw.kernel import kernel
 from siloom.lowering.flow_to_hw.reorder import reorder, rewire
 from siloom.lowering.flow_to_hw.repack import repack
 from siloom.lowering.flow_to_hw.routing import concat, fork, state_switch
-from siloom.lowering.flow_to_hw.units import Unit, aliases, list_units, stream_paths, units
+from siloom.lowering.flow_to_hw.units import Unit, aliases, describe, list_units, stream_paths, units
 from siloom.support.device import DEFAULT_DEVICE, Device, load_device
 from siloom.support.errors import CompileError
 from siloom.transforms.flow.bus import port_format
@@ -100,12 +100,14 @@ class _Top:
                 drivers[y][0].drive(pins[f"out{index}_tdata"])
                 drivers[y][1].drive(pins.get(f"out{index}_tvalid", const(1, 1)))
         returned = function.get_return_op()
-        for index, y in enumerate(returned.operands if returned else ()):
+        results = returned.operands if returned else ()
+        for index, y in enumerate(results):
             output_port(m, f"m_axis_{index}", self.channel(y), port_format(function, stream_of(y)))
         for channel in self.channels.values():
             if not channel.ready.driven:
                 channel.ready.drive(1)
-        m.finish()
+        ports = [*describe("s_axis_", function.args), *describe("m_axis_", results)]
+        m.finish("\n".join(["The top module, written by siloom. manifest.json says what the codes mean.", *ports]))
 
     def channel(self, value: SSAValue) -> Channel:
         if value in self.aliases:
@@ -123,7 +125,7 @@ class _Top:
         sources = [receive(m, f"in{index}", stream_of(x)) for index, x in enumerate(unit.inputs)]
         for index, result in enumerate(_circuit(m, unit, sources, self.device)):
             send(m, f"out{index}", result)
-        return m.finish()
+        return m.finish(str(unit))
 
 
 def _circuit(m: Circuit, unit: Unit, sources: list[Channel], device: Device) -> list[Channel]:

@@ -56,7 +56,7 @@ def send(m: Circuit, port: str, channel: Channel) -> None:
     if m.clocked:
         m.output(f"{port}_tvalid", channel.valid)
         channel.ready.drive(m.input(f"{port}_tready", 1))
-        channel.moves.named(f"{port}_moves")
+        channel.moves.name = f"{port}_moves"
 
 
 def join(channels: Sequence[Channel], wanted: Signal) -> None:

@@ -13,7 +13,7 @@ def repack(m: Circuit, op: RepackOp, source: Channel, device: Device) -> Channel
     result = Channel(stream, data := Wire(stream.width), valid := Wire(1))
     part, last = _parts(m, op, result.moves if op.narrows else source.moves)
     if op.narrows:
-        source.ready.drive(~valid | result.ready & last)
+        source.ready.drive((~valid | result.ready & last).named("free"))
         valid.drive(m.reg(source.valid, source.ready, init=0, name="full"))
         whole = source.data.resize(op.ratio * stream.width)
         if shifts(op.ratio, device):
@@ -24,7 +24,7 @@ def repack(m: Circuit, op: RepackOp, source: Channel, device: Device) -> Channel
         else:
             data.drive(select(part, m.reg(whole, source.ready, name="held").split(op.ratio)))
     else:
-        source.ready.drive(~valid | result.ready)
+        source.ready.drive((~valid | result.ready).named("free"))
         valid.drive(m.reg(source.valid & last, source.ready, init=0, name="full"))
         data.drive(_gathered(m, source, part, op.ratio, stream))
     return result

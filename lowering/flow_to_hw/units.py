@@ -1,16 +1,17 @@
 """The instances of the top module, by name. Simulation finds its probes and counters through these."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from xdsl.dialects.builtin import IntegerAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import OpResult, SSAValue
 
-from siloom.dialects.flow import FifoOp, FlowOp, ScanOp
+from siloom.dialects.flow import FifoOp, FlowOp, ScanOp, stream_of
 from siloom.dialects.rtl import identifier
 
-_LONGEST_NODE = 24
+_LONGEST_NODE = 28
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,22 @@ class Unit:
     inputs: tuple[SSAValue, ...]
     outputs: tuple[SSAValue, ...]
 
+    def __str__(self) -> str:
+        """The comment above its module."""
+        settings = [
+            f"{key} {value.value.data}" for key, value in self.op.attributes.items() if isinstance(value, IntegerAttr)
+        ]
+        origin = f' for "{identifier(self.op.node_name, "", 90)}"' if self.op.node_name else ""
+        streams = [*describe("in", self.inputs), *describe("out", self.outputs)]
+        return "\n".join([", ".join([self.op.name + origin, *sorted(settings)]), *streams])
+
+
+def describe(prefix: str, values: Iterable[SSAValue]) -> Iterator[str]:
+    """A line for each of a module's incoming or outgoing streams."""
+    for index, stream in enumerate(map(stream_of, values)):
+        shape, (lo, hi) = " x ".join(map(str, stream.shape)), stream.range
+        yield f"{prefix}{index}: {shape} codes from {lo} to {hi}, {stream.lanes} to a beat"
+
 
 def list_units(function: FuncOp) -> list[Unit]:
     """A name starts with the unit's kind and number, so it is unique and is no keyword, whatever its node is called."""
@@ -39,8 +56,8 @@ def list_units(function: FuncOp) -> list[Unit]:
                 for state in range(op.states.value.data)
             ]
         for kind, inputs, outputs in parts:
-            node = identifier(op.node_name or "", "")[-_LONGEST_NODE:]
-            found.append(Unit(identifier(f"{kind}{len(found)} {node}"), kind, op, inputs, outputs))
+            node = identifier(op.node_name or "", "", _LONGEST_NODE)
+            found.append(Unit(f"{kind}{len(found)}_{node}".rstrip("_"), kind, op, inputs, outputs))
     return found
 
 

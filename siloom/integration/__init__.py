@@ -10,7 +10,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from siloom.data import Samples, load_samples
 from siloom.design import Design
 from siloom.dialects.place import CallOp
-from siloom.dialects.rtl import identifier
 from siloom.integration.header import CPort
 from siloom.manifest import Manifest
 from siloom.ports import Array, Port

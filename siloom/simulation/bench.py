@@ -85,8 +85,8 @@ _SINK = """
   logic {p}_tready = 0, {p}_waiting = 0;
   logic [{msb}:0] {p}_held;
   always @(posedge aclk) if (aresetn) begin
-    // A sink may wait for tvalid before it raises tready, so under stalls this one mostly does.
-    {p}_tready <= {eager} || willing(100 + {index}) && (stall == 0 || {p}_tvalid || cycle / 512 % 2 == 1);
+    // A sink may wait for tvalid before it raises tready, so under stalls this one does for half of its beats.
+    {p}_tready <= {eager} || willing(100 + {index}) && (stall == 0 || {p}_tvalid || {watch}_count / 8 % 2 == 1);
     {p}_waiting <= {p}_tvalid && !{p}_tready;
     {p}_held <= {p}_tdata;
     if ({p}_tvalid !== 1'b0 && {p}_tvalid !== 1'b1) $display("FAULT %0d {p}_tvalid is unknown", cycle);
@@ -182,7 +182,7 @@ class Bench:
             padded_msb=chunks * chunk - 1,
         )
         if port.tkeep:
-            text += f"  wire [{port.width // 8 - 1}:0] {port.name}_tkeep = {_keep(port)};\n"
+            text += f"  wire [{port.width // 8 - 1}:0] {port.name}_tkeep = {_keep(port, port.name)};\n"
         return text
 
     def _sink(self, index: int, port: Port) -> str:
@@ -197,7 +197,7 @@ class Bench:
         )
         if port.tkeep:
             text += f"  wire [{port.width // 8 - 1}:0] {p}_tkeep;\n"
-            wrong = f"aresetn && {p}_tvalid && {p}_tkeep !== ({_keep(port)})"
+            wrong = f"aresetn && {p}_tvalid && {p}_tkeep !== ({_keep(port, f'watch{index}')})"
             text += f'  always @(posedge aclk) if ({wrong}) $display("FAULT %0d {p} has a wrong tkeep", cycle);\n'
         return text
 
@@ -241,8 +241,9 @@ class Bench:
         )
 
 
-def _keep(port: Port) -> str:
+def _keep(port: Port, counter: str) -> str:
     """The `tkeep` that goes with the present beat: only a sample's last one may have empty bytes."""
     total = port.width // 8
     filled = port.bytes - (port.beats - 1) * total
-    return f"{port.name}_tlast ? {total}'h{(1 << filled) - 1:x} : {total}'h{(1 << total) - 1:x}"
+    last = f"{counter}_count % {port.beats} == {port.beats - 1}"
+    return f"{last} ? {total}'h{(1 << filled) - 1:x} : {total}'h{(1 << total) - 1:x}"

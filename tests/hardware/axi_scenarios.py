@@ -1,4 +1,4 @@
-"""What test_axi.py runs inside the simulator. cocotbext-axi drives and watches the ports, and knows nothing of siloom."""
+"""What test_axi.py runs inside the simulator. cocotbext-axi drives and watches the ports."""
 
 import itertools
 import random

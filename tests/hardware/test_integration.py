@@ -170,7 +170,8 @@ ROW = {"shape": [1, 7], "axes": [0, 1], "lanes": 2}
 def test_the_header_agrees_with_the_manifest(entry, tmp_path):
     port = rendered(tmp_path, entry)
     source = '#include "integration/net.h"\nint size = NET_M_BYTES;\n'
-    source += "void pack(void *x, uint8_t *b) { net_s_pack(x, b); }\nvoid unpack(uint8_t *b, void *y) { net_m_unpack(b, y); }\n"
+    source += "void pack(void *x, uint8_t *b) { net_s_pack(x, b); }\n"
+    source += "void unpack(uint8_t *b, void *y) { net_m_unpack(b, y); }\n"
     (tmp_path / "use.c").write_text(source)
     strict = ["-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
     succeeds("gcc", "-std=c99", *strict, "-shared", "-fPIC", "-o", "use.so", "use.c", "-lm", folder=tmp_path)
