@@ -39,7 +39,9 @@ def _shape_rule(cell: Cell) -> tuple[bool, str]:
         case Kind.INPUT:
             return not widths and _naturals(param) and len(param) == 2, "names an operand and a lane"
         case Kind.LUT:
-            holds = width == 1 and len(widths) == 1 and widths[0] <= 6 and _naturals((param,), 1 << (1 << widths[0]))
+            holds = (
+                width == 1 and len(widths) == 1 and 0 < widths[0] <= 6 and _naturals((param,), 1 << (1 << widths[0]))
+            )
             return holds, "makes one bit from a truth table of up to six"
         case Kind.ADD:
             return widths == [width, width, 1], "takes two words of its own width and a carry"

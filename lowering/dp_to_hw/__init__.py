@@ -72,7 +72,6 @@ class _Emitter:
         return self.stages.rom(stage, contents, 1, schedule.hold, bool(schedule.per_result), style=style, name=name)
 
     def _cell(self, cell: Cell, stage: int) -> Signal:
-        inputs = [self.word(bits, stage) for bits in cell.inputs]
         if cell.kind is Kind.INPUT:
             operand, lane = cell.param
             return self.inputs[int(operand)][int(lane)][: cell.width]
@@ -80,8 +79,8 @@ class _Emitter:
             depth, hold, per_result = cell.param
             return self.stages.address(stage, depth, hold, bool(per_result)).resize(cell.width)
         if cell.kind in ACCUMULATORS:
-            return self._accumulator(cell, inputs, stage)
-        word = combinational(cell, inputs, self._label(cell))
+            return self._accumulator(cell, [self.word(bits, stage) for bits in cell.inputs], stage)
+        word = combinational(cell, lambda bits: self.word(bits, stage), self._label(cell))
         if cell.kind is Kind.READ and stage < self.circuit.latency:
             return self.stages.delay(word, stage, stage + 1, f"{self._label(cell)}_word")
         return word if word.constant is not None else word.named(self._label(cell))

@@ -1,12 +1,16 @@
 """The hardware of each kind of cell that keeps no state."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import lru_cache
 
 from xdsl.dialects import comb
 
 from siloom.dialects.dp.cells import Cell, Kind
+from siloom.dialects.dp.words import ZERO, Bits, constant_bits
 from siloom.dialects.rtl import Signal, cat, const, mul, mux, rom
+
+type Reader = Callable[[Bits], Signal]
+"""Gives bits as they stand in the cell's stage."""
 
 
 @lru_cache(maxsize=1 << 14)
@@ -15,21 +19,40 @@ def _packed(values: tuple[int, ...], spacing: int, width: int) -> Signal:
     return const(word, len(values) << spacing)
 
 
-def small_table(address: Signal, values: tuple[int, ...], width: int) -> Signal:
+def _small_table(read: Reader, address: Bits, values: tuple[int, ...], width: int) -> Signal:
     """A constant shifted by the address. Synthesis takes that for plain logic, where a case would become a memory."""
-    if address.constant is not None:
-        return const(values[address.constant], width)
-    if values in ((0, 1), (1, 0)):
-        return (~address if values[0] else address).resize(width)
     spacing = (width - 1).bit_length()
     contents = _packed(values, spacing, width)
-    return Signal(comb.ShrUOp, contents.width, (contents, (address << spacing).resize(contents.width)))[:width]
+    shift = read((ZERO,) * spacing + address + (ZERO,) * (contents.width - spacing - len(address)))
+    return Signal(comb.ShrUOp, contents.width, (contents, shift))[:width]
 
 
-def combinational(cell: Cell, inputs: Sequence[Signal], name: str) -> Signal:
+def _row(read: Reader, cell: Cell) -> Signal:
+    """A chain's tables side by side. Those of one bit or none are wires, and neighbouring wires are read as a word."""
+    parts: list[Signal] = []
+    wires: Bits = ()
+    for address, (width, values) in zip(cell.inputs[1:], cell.param, strict=True):
+        if len(address) > 1:
+            parts += [read(wires), _small_table(read, address, values, width)]
+            wires = ()
+        else:
+            levels = zip(constant_bits(values[0], width), constant_bits(values[-1], width), strict=True)
+            wires += tuple(low if low == high else address[0] ^ low for low, high in levels)
+    return cat([*parts, read(wires)])
+
+
+@lru_cache(maxsize=1 << 14)
+def _truth_table(truth: int, inputs: int) -> tuple[int, ...]:
+    return constant_bits(truth, 1 << inputs)
+
+
+def combinational(cell: Cell, read: Reader, name: str) -> Signal:
+    if cell.kind is Kind.LUT:
+        return _small_table(read, cell.inputs[0], _truth_table(cell.param, len(cell.inputs[0])), 1)
+    if cell.kind is Kind.CHAIN:
+        return read(cell.inputs[0]) - _row(read, cell)
+    inputs = [read(bits) for bits in cell.inputs]
     match cell.kind:
-        case Kind.LUT:
-            return small_table(inputs[0], tuple(cell.param >> row & 1 for row in range(1 << inputs[0].width)), 1)
         case Kind.ADD:
             a, b, carry = inputs
             if carry.constant == 0:
@@ -38,9 +61,6 @@ def combinational(cell: Cell, inputs: Sequence[Signal], name: str) -> Signal:
             return (cat([carry, a]) + cat([const(1, 1), b]))[1:]
         case Kind.SUB:
             return inputs[0] - inputs[1]
-        case Kind.CHAIN:
-            tables = zip(inputs[1:], cell.param, strict=True)
-            return inputs[0] - cat(small_table(address, values, width) for address, (width, values) in tables)
         case Kind.LESS:
             return inputs[0].lt(inputs[1])
         case Kind.MUX:
