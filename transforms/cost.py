@@ -21,9 +21,11 @@ DSP_WORTH = 32
 """A product goes into a DSP block if that saves this many LUTs."""
 DSP_CHAIN = 4
 """At most this many DSP blocks add their products in one cascade. Longer ones need their operands skewed."""
+ROWS_IN_A_RUN = 4
+"""A LUT multiplier adds this many rows one after another, which bounds the delay. The runs then meet in a tree."""
 BLOCK_DISCOUNT = 0.5
 """Blocks can do one job only, so a share of a device's blocks is cheaper than the same share of its LUTs."""
-REGISTERS_PER_LUT = 0.5
+REGISTERS_PER_LUT = 0.3
 """Typical of arithmetic that is pipelined for 100 MHz."""
 
 
@@ -36,7 +38,7 @@ def price(resources: Resources, device: Device) -> float:
 
 def heap_luts(bits: float, device: Device) -> float:
     """LUTs to add `bits` more bits into a sum."""
-    return bits * (0.7 if device.lut_inputs >= 6 else 1.0)
+    return bits * (0.7 if device.lut_inputs >= 6 else 1.3)
 
 
 def adder(bits: int, device: Device) -> Resources:
@@ -126,10 +128,12 @@ def lut_product(x_bits: int, w_bits: int, device: Device) -> float:
     """LUTs to multiply two words and add the product into a sum."""
     narrow, wide = sorted((x_bits, w_bits))
     if narrow + wide <= device.lut_inputs:
-        bits = {1: 2 / 3, 2: 1}.get(narrow * wide, narrow + wide - (narrow == 1))
+        # Weights of two bits are mostly -1, 0 and 1. Three products of single bits share a table of two.
+        bits = max(narrow + wide - 1 - (w_bits == 2), 1) if wide > 1 else 2 / 3
         return bits + heap_luts(bits, device)
     rows = ceil(narrow / 2) if device.lut_inputs > 4 or narrow <= 2 else narrow // 2 + 1
-    return rows * (wide + min(narrow, 2)) * (device.luts.adder + device.luts.addend) + heap_luts(narrow + wide, device)
+    chains = rows * (wide + min(narrow, 2)) * (device.luts.adder + device.luts.addend)
+    return chains + heap_luts(narrow + wide, device) * min(rows / ROWS_IN_A_RUN, 1)
 
 
 def dsp_blocks(x_bits: int, w_bits: int, device: Device) -> int:
@@ -161,7 +165,8 @@ def products(lanes: int, reuse: int, x_bits: int, w_bits: int, device: Device, u
         blocks = Resources(dsp=lanes * reuse * dsp_blocks(x_bits, w_bits, device))
         options.append(blocks + _pipelined((chains - 1) * spare))
         if (packed := min(products_per_dsp(x_bits, w_bits, device), reuse)) > 1:
-            chains = ceil(lanes / 2)
+            guard_bits = (device.dsp.wide - w_bits) // (packed - 1) - bits
+            chains = ceil(lanes / min(2 << guard_bits, DSP_CHAIN))
             options.append(Resources(dsp=lanes * ceil(reuse / packed)) + _pipelined((chains - 1) * spare))
     return min(options, key=lambda option: option.lut + DSP_WORTH * option.dsp)
 

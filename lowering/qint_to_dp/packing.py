@@ -35,10 +35,11 @@ def packed_products(path: Datapath, xs: Sequence[Word], weights: Array) -> list[
     most = cost.products_per_dsp(x_bits, w_bits, path.device)
     sums: list[Sum] = []
     while (count := min(most, weights.shape[1] - len(sums))) > 1:
-        if count * cost.lut_product(x_bits, w_bits, path.device) <= cost.DSP_WORTH + count * x_bits:
+        worth = count * (cost.lut_product(x_bits, w_bits, path.device) - x_bits)
+        if worth <= cost.DSP_WORTH:
             break
         part = contents[:, len(sums) : len(sums) + count]
-        if (stride := _stride(path, xs, part)) is None or not path.dsps.take(len(xs)):
+        if (stride := _stride(path, xs, part)) is None or not path.dsps.take(len(xs), worth):
             break
         sums += _multiply(path, xs, part, stride, schedule)
     return sums

@@ -80,7 +80,7 @@ def _sum_of_products(path: Datapath, pairs: Sequence[tuple[Word, Element]]) -> S
         else:
             for tile in _tiles(path, x, w):
                 luts = cost.lut_product(tile.a.width, tile.b.width, path.device)
-                if luts > cost.DSP_WORTH and path.dsps.take(1):
+                if luts > cost.DSP_WORTH and path.dsps.take(1, luts):
                     products.append(tile)
                 elif tile.a.is_constant or tile.b.is_constant:
                     word, factor = (tile.b, tile.a) if tile.a.is_constant else (tile.a, tile.b)

@@ -11,9 +11,7 @@ from typing import NamedTuple
 from siloom.dialects.dp.netlist import Netlist
 from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, Word, width_of
 from siloom.lowering.qint_to_dp.values import Datapath, Stored, stored
-
-ROWS_IN_A_RUN = 4
-"""Rows are added one after another, so this bounds the delay. The runs' sums then meet in a tree."""
+from siloom.transforms.cost import ROWS_IN_A_RUN
 
 
 def _values(inputs: int, function: Callable[..., int]) -> tuple[int, ...]:

@@ -4,7 +4,7 @@ An element stays symbolic for as long as it can. A bias then joins the adders of
 block's adder free for whatever is added to it, and weights are recoded before they reach a ROM.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -103,14 +103,21 @@ def narrowed(element: Element, claim: Bounds) -> Element:
 
 
 class DspBudget:
-    """The DSP blocks that a design may still take. Products that find none left are built from LUTs."""
+    """The DSP blocks that a design may still take. Products that find none left are built from LUTs.
 
-    def __init__(self, blocks: int) -> None:
-        self.blocks = blocks
+    `awaited` are the blocks that products will ask for, by the LUTs that each saves. They are kept from lesser uses.
+    """
 
-    def take(self, count: int) -> bool:
-        if enough := count <= self.blocks:
+    def __init__(self, blocks: float, awaited: Counter[float] | None = None) -> None:
+        self.blocks, self.awaited = blocks, Counter(awaited)
+        self.taken = Counter[float]()
+
+    def take(self, count: int, worth: float) -> bool:
+        self.awaited[worth] = max(self.awaited[worth] - count, 0)
+        kept = sum(blocks for each, blocks in self.awaited.items() if each > worth)
+        if enough := count + kept <= self.blocks:
             self.blocks -= count
+            self.taken[worth] += count
         return enough
 
 

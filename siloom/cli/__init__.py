@@ -5,6 +5,7 @@ Only the chosen one is imported, so `--help` is quick and optional dependencies 
 """
 
 import argparse
+import gc
 import importlib
 import signal
 import sys
@@ -28,9 +29,11 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    gc.set_threshold(100_000)  # Nearly all that a compile allocates stays alive, so frequent collections only cost.
     try:
         arguments = _parser(words[0] if words else None).parse_args(words)
         arguments.run(arguments)
+        sys.stdout.flush()
     except CompileError as error:
         print(f"siloom: error: {error}", file=sys.stderr)
         return 1
@@ -42,6 +45,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGINT
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
+    except OSError as error:  # Such as a full disk under a temporary folder, or under standard output.
+        print(
+            f"siloom: error: {error}\nCheck the free space and the permissions. TMPDIR moves scratch files.",
+            file=sys.stderr,
+        )
+        return 1
     return 0
 
 

@@ -83,6 +83,14 @@ def test_products_beyond_the_device_s_blocks_go_to_luts():
     assert k.count(Kind.MUL) == k.device.resources.dsp
 
 
+def test_scarce_blocks_go_to_the_widest_products_even_if_those_come_last():
+    k = Kernel((10, *INT8), (3, -(2**15), 2**15 - 1), steps=20)
+    narrow = k.mul(k.args[0], k.rom(random_weights((20, 10), WEIGHTS)))
+    wide = k.mul(k.args[1], k.rom(random_weights((20, 3), (-30_000, 30_000))))
+    k.finish(narrow, wide).check(device="ice40up5k", simulated_steps=0)
+    assert sorted(len(cell.inputs[0]) for cell in k.circuit.cells if cell.kind is Kind.MUL) == [8] * 5 + [16] * 3
+
+
 @pytest.mark.parametrize("device", ["xc7z020", "lfe5u-85f"])
 @pytest.mark.parametrize(
     ("x_range", "w_range"),
