@@ -24,6 +24,7 @@ from siloom.lowering.onnx_to_qint.lines import ClippedLine, RoundedLine, clipped
 from siloom.lowering.onnx_to_qint.moves import settle
 from siloom.lowering.onnx_to_qint.primitives import ADD, MAX, MIN, MULTIPLY, SELECT, Count, Positive, Round, X, add, mul
 from siloom.lowering.onnx_to_qint.quantisers import Quantiser
+from siloom.lowering.onnx_to_qint.rounding import CEIL, FLOOR
 from siloom.lowering.onnx_to_qint.smooth import approximate
 from siloom.lowering.onnx_to_qint.staircase import TooFineError, round_constants
 from siloom.lowering.onnx_to_qint.sums import round_irrational_sum, round_sum
@@ -173,9 +174,8 @@ def _whole_function(b: Builder, value: Mapped) -> Linear | None:
     """A rounding, a comparison or logic on those, as one step function or table."""
     part = value.expression
     assert isinstance(part, Call)
-    if isinstance(part.function, Round):
-        operand = Mapped(value.shape, value.terms, part.operands[0])
-        return as_linear(quantise(b, operand, Quantiser(part.function.mode)))
+    if quantiser := _as_quantiser(part.function):
+        return as_linear(quantise(b, Mapped(value.shape, value.terms, part.operands[0]), quantiser))
     if not _is_logic(part):
         return None
     x, expression = of_one_integer(b, value)
@@ -184,7 +184,16 @@ def _whole_function(b: Builder, value: Mapped) -> Linear | None:
     try:
         return linear(tabulate(b, x, expression))
     except TooFineError:
-        raise CompileError("it changes its value too often to be tabulated", node=part.node) from None
+        if _rounds(part):
+            raise CompileError("it changes its value too often to be tabulated", node=part.node) from None
+        return None
+
+
+def _as_quantiser(function: Function) -> Quantiser | None:
+    """A comparison with zero is a rounding that saturates to 0 and 1."""
+    if isinstance(function, Positive):
+        return Quantiser(FLOOR if function.or_zero else CEIL, exact(0), exact(1), shift=exact(int(function.or_zero)))
+    return Quantiser(function.mode) if isinstance(function, Round) else None
 
 
 def _is_rounding(part: Expression) -> bool:

@@ -23,6 +23,7 @@ from siloom.support.errors import CompileError, Unquantised
 
 MAX_EXACT_BITS = 56
 FINE_PLACES = 21  # an output that no integer holds is rounded about as float32 would round it
+WHOLE_BITS = 32  # with at most this many places before the point
 SMOOTH_BITS = 14  # unless it is a smooth function of a wide input, where that would take a vast table
 MAX_TABLE_BITS = 12
 
@@ -62,12 +63,12 @@ def _rounded(b: Builder, value: Mapped) -> Scaled:
     if not math.isfinite(magnitude):
         # Evaluating it finds any domain error. Otherwise there is a pole between two inputs, which a table spans.
         magnitude = 1.0 if range_of(x).bits <= MAX_TABLE_BITS else math.inf
-    if not magnitude < 2**32:
+    if not magnitude < (math.inf if is_algebraic(expression) else 2**WHOLE_BITS):
         raise Unquantised("its result is too large for a port, and no quantiser bounds it", remedy="Quantise it.")
     exponent = math.frexp(magnitude)[1]
     if range_of(x).bits > MAX_TABLE_BITS and not is_algebraic(expression):
         return to_scaled(b, approximate(b, x, expression, Fraction(2) ** (exponent - SMOOTH_BITS)))
-    step = Fraction(2) ** (min(exponent, 0) - FINE_PLACES)
+    step = Fraction(2) ** (max(min(exponent, 0), exponent - WHOLE_BITS) - FINE_PLACES)
     codes = to_scaled(b, quantise(b, value, Quantiser(HALF_CEIL, scale=exact(step)))).codes
     declare(codes, "rounded output", b.node, float(step / 2))
     return Scaled(codes, exact(step), exact(0))

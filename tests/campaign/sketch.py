@@ -104,7 +104,7 @@ class Sketch(Graph):
         return np.asarray(self.random.integers(low, high + 1, shape)).astype(dtype)
 
     def weights(self, shape, axis):
-        """Quantised weights in any of the forms that exporters write, with one scale or one for each index of `axis`."""
+        """Quantised weights in any form that exporters write, with one scale or one for each index of `axis`."""
         form, bits, each = self.pick("qdq", "quant", "bipolar", "floats"), self.number(2, 16), self.flip()
         spread = [size if index == axis % len(shape) else 1 for index, size in enumerate(shape)] if each else []
         top, scale = 2 ** (bits - 1), self.scales(2.0**-bits, spread)
