@@ -90,7 +90,7 @@ class _Generator:
                 wanted.get(operand.source, []).append(intake.stream.packing)
         for argument, ends in wanted.items():
             stream = stream_of(argument)
-            ends = ends or [self._unread(argument)]
+            ends = ends or [self._unread(argument, old)]
             starts = [x for end in ends for x in (port_packings(stream.packed(end), self.budget) if ports else [end])]
             widths = {x: sum(route_width(route(x, end, stream.size, self.budget)) for end in ends) for x in starts}
             packing = min(widths, key=widths.__getitem__)
@@ -99,11 +99,12 @@ class _Generator:
             }
         return self.block
 
-    def _unread(self, argument: SSAValue) -> Packing:
+    def _unread(self, argument: SSAValue, block: Block) -> Packing:
         """A stream that no layer reads need only keep up with the slowest one."""
         size = stream_of(argument).size
-        steps = [each.plan.steps for op, each in self.folded.items() if op.parent is argument.owner]
-        return Packing.of(-(-size // max(steps, default=self.budget)), size)
+        steps = [each.plan.steps for op, each in self.folded.items() if op.parent is block]
+        slowest = max(steps, default=min(self.budget, *(stream_of(each).size for each in block.args)))
+        return Packing.of(-(-size // slowest), size)
 
     def translate(self, old: Block) -> Sequence[SSAValue]:
         """Returns the old values that the block gives."""
