@@ -1,5 +1,6 @@
 """Each step of transforms/adders by itself."""
 
+import dataclasses
 import random
 
 import numpy as np
@@ -9,43 +10,72 @@ from siloom.dialects.dp.evaluate import Levels
 from siloom.dialects.dp.netlist import Netlist
 from siloom.support.device import load_device
 from siloom.transforms.adders.chains import build_round
-from siloom.transforms.adders.digits import narrow_digits, signed_digits
-from siloom.transforms.adders.rounds import Style, plan_round
-from siloom.transforms.adders.search import find_sharing
-from siloom.transforms.adders.sharing import Shape
+from siloom.transforms.adders.digits import digit_count, possible_digits, signed_digits
+from siloom.transforms.adders.rounds import TALLEST, Style, plan_round
+from siloom.transforms.adders.sharing import share
 
 
-@pytest.mark.parametrize("spell", [signed_digits, narrow_digits])
-def test_digits_spell_their_value_as_briefly_as_possible(spell):
-    for value in range(-1100, 1100):
-        digits = spell(value)
+def test_digits_spell_their_value_as_briefly_as_possible():
+    powers = [(place, sign) for place in range(11) for sign in (1, -1)]
+    fewest, reached = {}, {0}
+    for count in range(7):
+        fewest |= {value: count for value in reached if value not in fewest}
+        reached = {value + (sign << place) for value in reached for place, sign in powers}
+    for value in range(-500, 500):
+        digits = signed_digits(value)
         assert sum(sign << place for place, sign in digits) == value
-        assert len({place for place, _ in digits}) == len(digits) == (abs(value) ^ 3 * abs(value)).bit_count()
+        assert len(dict(digits)) == len(digits) == digit_count(value) == fewest[value]
+        shortening = {(place, sign) for place, sign in powers if fewest[value - (sign << place)] < fewest[value]}
+        assert set(possible_digits(value)) == shortening
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_shared_sums_expand_to_the_matrix(seed):
+def shared(weights, bits=8, max_nesting=2):
+    outputs = [{row: weight for row, weight in enumerate(column) if weight} for column in weights.T.tolist()]
+    return share([(1 << bits) - 1] * len(weights), outputs, 6, max_nesting)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_shared_sums_expand_to_the_matrix_and_nest_no_deeper_than_asked(seed):
     rng = np.random.default_rng(seed)
     rows, bits, limit = rng.integers(1, 12), int(rng.choice([1, 2, 8])), rng.choice([2, 8, 1000])
-    weights = rng.integers(-limit, limit, (rows, 10))
-    graph = find_sharing([Shape((1 << bits) - 1, bits, 0, 0)] * rows, weights.T.tolist(), 6)
-    vectors = list(np.eye(rows, dtype=np.int64))
-    for terms in [node.terms for node in graph.nodes[rows:]] + graph.sums:
-        vectors.append(sum((vectors[node] * (sign << shift) for node, shift, sign in terms), 0 * vectors[0]))
-    assert (np.array(vectors[len(graph.nodes) :]) == weights.T).all()
+    weights, max_nesting = rng.integers(-limit, limit, (rows, 10)), seed % 4
+    graph = shared(weights, bits, max_nesting)
+
+    def expanded(node):
+        own = np.arange(rows) == node
+        return own + sum(expanded(term) * weight for term, weight in graph.nodes[node].weights.items())
+
+    def depth(node):
+        return max((1 + depth(term) for term in graph.nodes[node].weights), default=0)
+
+    assert [expanded(node).tolist() for node in graph.outputs] == weights.T.tolist()
+    assert max(map(depth, graph.outputs)) <= max_nesting + 1
+
+
+def test_a_whole_column_is_shared_at_any_shift_and_with_either_sign():
+    column = np.array([1, -1, 1, 2, -2, 1, 1])
+    graph = shared(np.stack([column, -4 * column], axis=1))
+    first, second = (graph.nodes[node].weights for node in graph.outputs)
+    assert len(first) == 1 and second == {node: -4 * weight for node, weight in first.items()}
+
+
+def test_sharing_sees_every_spelling_of_a_weight():
+    """Only 3 = 2 + 1 finds `a + b` in the first column, and only 3 = 4 - 1 finds `a - c` in the second."""
+    graph = shared(np.array([[3, 3, 1, 1, 1, 1], [1, 0, 1, 1, 0, 0], [0, 1, 0, 0, -1, -1]]))
+    assert not {1, 2} & {term for node in graph.outputs for term in graph.nodes[node].weights}
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_a_round_keeps_the_sum_and_leaves_no_more_bits_than_planned(seed):
     rng = random.Random(seed)
-    heights = tuple(rng.randint(0, rng.choice([3, 8, 21])) for _ in range(rng.randint(1, 12)))
-    style = Style(rng.choice([4, 5, 6, 6]), beam=rng.choice([1, 8]), bit_cost=1.5, carry_in=seed % 3 > 0)
+    heights = tuple(rng.randint(0, rng.choice([3, 8, TALLEST])) for _ in range(rng.randint(1, 12)))
+    style = Style(rng.choice([4, 5, 6, 6]), bit_cost=1.5, may_grow=seed % 3 == 0)
     plan = plan_round(heights, tuple(height // 2 for height in heights), style)
-    net = Netlist(load_device("xc7z020"))
+    net = Netlist(dataclasses.replace(load_device("xc7z020"), lut_inputs=style.lut_inputs))
     pool = [net.input(0, lane, 0, 1).bits[0] for lane in range(100)]
     before = [[rng.choice([*pool, 1, 1, 1]) ^ (rng.random() < 0.3) or 1 for _ in range(height)] for height in heights]
     moves = [move._replace(ones=rng.randint(0, move.slack)) for move in plan.moves]
-    after, growth = build_round(net, before, moves, style.carry_in)
+    after, growth = build_round(net, before, moves, style.may_grow, upright=seed % 2)
     levels = Levels(net.cells, [(np.random.default_rng(seed).random((64, 100)) < np.linspace(0, 1, 64)[:, None]) * 1])
 
     def total(columns):

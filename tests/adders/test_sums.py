@@ -11,7 +11,8 @@ from siloom.dialects.dp.evaluate import evaluate
 from siloom.dialects.dp.netlist import Netlist
 from siloom.dialects.dp.words import ONE, ZERO, Word
 from siloom.support.device import load_device
-from siloom.transforms.adders import build_sums, search
+from siloom.transforms.adders import build_sums
+from siloom.transforms.adders.matrix import BLOCK_ROWS
 
 RANGES = [(0, 1), (-1, 1), (-1, 0), (0, 3), (-4, 3), (0, 63), (-128, 127), (17, 200), (-90, -3), (5, 5), (-3000, 77)]
 
@@ -107,9 +108,9 @@ def test_sums_of_nothing_are_their_bias():
     assert build_sums(netlist(), [], np.zeros((0, 2), np.int64), [4, -9]) == [Word.constant(4), Word.constant(-9)]
 
 
-def test_a_matrix_beyond_the_budget_is_searched_in_blocks(monkeypatch):
-    monkeypatch.setattr(search, "PAIR_BUDGET", 500)
-    check(netlist(), [(0, 15)] * 32, matrix(random.Random(1), 32, 6, -8, 7))
+def test_a_tall_matrix_is_searched_in_blocks():
+    rows = 2 * BLOCK_ROWS + 3
+    check(netlist(), [(0, 3)] * rows, matrix(random.Random(1), rows, 4, -8, 7, density=0.5))
 
 
 def test_a_heap_takes_fewer_luts_than_bits():

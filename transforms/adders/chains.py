@@ -1,7 +1,8 @@
-"""Build a planned round: hand the heap's bits to its chains, and put the chains in the netlist.
+"""Build a planned round: lay out its chains, hand them the heap's bits, and put them in the netlist.
 
-The multiplexer of a carry chain reads its raw bit directly, not through the LUT, so an inverted raw bit costs an
-inverter where a counter takes either polarity for nothing. The raw slots therefore get the upright bits.
+A counter takes a bit of either polarity for nothing, but a chain's multiplexer reads its raw bit directly, so an
+inverted one costs an inverter. Addition is its own dual, though: complement every operand, and the sum comes out
+complemented. So each chain is built in whichever polarity suits the bits that are on offer.
 """
 
 from collections.abc import Sequence
@@ -9,29 +10,24 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from siloom.dialects.dp.netlist import Netlist
-from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits
-from siloom.transforms.adders.rounds import CELL, Move, link
+from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, invert
+from siloom.transforms.adders.prices import CELL
+from siloom.transforms.adders.rounds import Counter, Move, link
 
 type Columns = list[list[Bit]]
+type Weighted = list[tuple[Bit, int]]
 
 
-@dataclass
-class _Counter:
-    span: int
-    """How many positions of its chain it covers."""
-    bits: list[tuple[Bit, int]] = field(default_factory=list)
-    """Each with its weight."""
-
-    def table(self, complement: bool) -> tuple[Bits, int, tuple[int, ...]]:
-        """Its address, width and values. The address is upright: inversions and constants go into the values."""
-        constant = sum(weight for bit, weight in self.bits if bit & 1)
-        weights: dict[Bit, int] = {}
-        for bit, weight in self.bits:
-            if bit > ONE:
-                weights[bit & ~1] = weights.get(bit & ~1, 0) + (-weight if bit & 1 else weight)
-        # Sorting by weight lets counters of one shape share a constant in the emitted code.
-        address = tuple(sorted(filter(weights.__getitem__, weights), key=weights.__getitem__))
-        return address, self.span, _sums(tuple(weights[bit] for bit in address), constant, self.span, complement)
+def _table(bits: Weighted, width: int, complement: bool) -> tuple[Bits, int, tuple[int, ...]]:
+    """The address, width and values of a small sum. Inversions and constants go into the values."""
+    constant = sum(weight for bit, weight in bits if bit & 1)
+    weights: dict[Bit, int] = {}
+    for bit, weight in bits:
+        if bit > ONE:
+            weights[bit & ~1] = weights.get(bit & ~1, 0) + (-weight if bit & 1 else weight)
+    # Sorting by weight lets counters of one shape share a constant in the emitted code.
+    address = tuple(sorted(filter(weights.__getitem__, weights), key=weights.__getitem__))
+    return address, width, _sums(tuple(weights[bit] for bit in address), constant, width, complement)
 
 
 @cache
@@ -44,124 +40,172 @@ def _sums(weights: tuple[int, ...], constant: int, width: int, complement: bool)
 
 @dataclass
 class _Chain:
-    """Adds `carry`, the word `raw` and the word that its counters make when laid side by side."""
+    """Adds `carry`, the word `raw`, and the word that its counters make when laid side by side from `start`."""
 
-    column: int
-    carry: Bit = ZERO
-    raw: list[Bit] = field(default_factory=list)
-    counters: list[_Counter] = field(default_factory=list)
-    end: int = 0
+    start: int
+    end: int
     """The column after its last counter."""
+    counters: dict[int, tuple[int, Weighted]] = field(default_factory=dict)
+    """By its first column, how many positions each covers and the bits that it counts."""
+    idle: list[int] = field(default_factory=list)
+    """The columns whose counter has nothing to count."""
     closed: bool = False
+    """Its last counter cannot overflow."""
+    raw: list[Bit] = field(default_factory=list)
+    carry: Bit = ZERO
+    dual: bool = False
+    """It wants its raw bits inverted, and gives inverted bits."""
+    negative: bool = True
+    """It wants its counters' bits inverted."""
+
+    @property
+    def raw_columns(self) -> range:
+        return range(self.start, max(self.counters) + 1 if self.closed else self.end)
 
     def build(self, net: Netlist, columns: int) -> Bits:
         """Its sum, without the bits that would lie beyond the heap's `columns`."""
-        self.counters[-1].span -= max(self.end - columns, 0)
-        raw = [*self.raw, *[ZERO] * (min(self.end, columns) - self.column - len(self.raw))]
+        counters = [(min(span, columns - column), bits) for column, (span, bits) in self.counters.items()]
         if self.end < columns and not self.closed:
-            raw.append(ZERO)
-            self.counters.append(_Counter(1))
-        whole = self._as_counter(raw)
-        if sum(bit > ONE for bit, _ in whole.bits) <= net.device.lut_inputs and len(raw) <= 3:
-            address, width, values = whole.table(complement=False)
-            return net.table(address, values).resized(width)
-        # Synthesis may swap the operands of an addition, but not of a subtraction: raw - ~counters = raw + counters + 1.
-        tables = [counter.table(complement=True) for counter in self.counters]
-        if self.carry == ONE:
-            return net.chain(tuple(raw), tables)
+            counters.append((1, []))
+        width = sum(span for span, _ in counters)
+        raw = (*self.raw, *[ZERO] * (width - len(self.raw)))
+        if width <= 3:
+            whole = [(self.carry, 1), *((bit, 1 << place) for place, bit in enumerate(raw))]
+            for column, (_, bits) in self.counters.items():
+                whole += [(bit, weight << column - self.start) for bit, weight in bits]
+            if sum(bit > ONE for bit, _ in whole) <= net.device.lut_inputs:
+                address, _, values = _table(whole, width, complement=False)
+                return net.table(address, values).resized(width)
+        polarity = invert if self.dual else tuple
+        if self.adds(net):
+            second = [next((bit for bit, weight in bits if weight), ZERO) for _, bits in counters]
+            return polarity(net.add_bits(polarity(raw), polarity(second), self.carry ^ self.dual))
+        # Synthesis may swap the operands of an addition, but not of a subtraction: a - ~b = a + b + 1.
+        tables = [_table(bits, span, complement=not self.dual) for span, bits in counters]
+        if self.carry ^ self.dual == ONE:
+            return polarity(net.chain(polarity(raw), tables))
         # One more position, below the others, turns that 1 into the carry.
-        return net.chain((self.carry, *raw), [_Counter(1).table(complement=True), *tables])[1:]
+        return polarity(net.chain(polarity((self.carry, *raw)), [((), 1, (1,)), *tables])[1:])
 
-    def _as_counter(self, raw: Sequence[Bit]) -> _Counter:
-        bits, place = [(self.carry, 1), *((bit, 1 << place) for place, bit in enumerate(raw))], 0
-        for counter in self.counters:
-            bits += [(bit, weight << place) for bit, weight in counter.bits]
-            place += counter.span
-        return _Counter(len(raw), bits)
+    def adds(self, net: Netlist) -> bool:
+        """Whether it is built as an addition. With no LUT in front to invert a word, that or a subtraction must fit."""
+        return _bare(net) and self.negative == self.dual
+
+
+def _bare(net: Netlist) -> bool:
+    """A chain of four-input LUTs has no room for counters, and synthesis folds no inverter into it."""
+    return net.device.lut_inputs < 5
 
 
 class _Supply:
-    """One column's bits, each dealt to the kind of slot that it suits best. An empty supply deals zeros."""
+    """One column's bits, earliest first. An empty supply deals zeros."""
 
     def __init__(self, bits: Sequence[Bit]) -> None:
-        self.upright = [bit for bit in reversed(bits) if not bit & 1]
-        self.inverted = [bit for bit in reversed(bits) if bit & 1 and bit != ONE]
+        self.by_polarity = [[bit for bit in reversed(bits) if bit > ONE and bit & 1 == odd] for odd in (0, 1)]
         self.ones = [bit for bit in bits if bit == ONE]
 
-    def raw(self) -> Bit:
-        return (self.upright or self.ones or self.inverted or [ZERO]).pop()
+    def __len__(self) -> int:
+        return len(self.ones) + sum(map(len, self.by_polarity))
 
-    def carry(self) -> Bit:
-        return (self.ones or self.upright or self.inverted or [ZERO]).pop()
-
-    def counted(self, count: int, weight: int) -> list[tuple[Bit, int]]:
-        return [((self.inverted or self.ones or self.upright or [ZERO]).pop(), weight) for _ in range(count)]
+    def take(self, inverted: bool) -> Bit:
+        return (self.by_polarity[inverted] or self.ones or self.by_polarity[not inverted] or [ZERO]).pop()
 
     def rest(self) -> list[Bit]:
-        return self.ones + self.inverted[::-1] + self.upright[::-1]
+        return self.ones + self.by_polarity[0] + self.by_polarity[1]
 
 
-def build_round(net: Netlist, columns: Columns, moves: Sequence[Move], carry_in: bool = True) -> tuple[Columns, int]:
-    """The heap after `moves`, and by how much its sum has grown, modulo two to the number of columns."""
-    dealer = _Dealer(len(columns), carry_in)
-    after = [dealer.deal(column, bits, move) for column, (bits, move) in enumerate(zip(columns, moves, strict=True))]
-    for chain in dealer.chains:
-        for column, bit in enumerate(chain.build(net, len(columns)), chain.column):
+def build_round(
+    net: Netlist, columns: Columns, moves: Sequence[Move], may_grow: bool = False, upright: bool = False
+) -> tuple[Columns, int]:
+    """The heap after `moves`, and by how much its sum has grown, modulo two to the number of columns.
+
+    With `may_grow`, chains add whatever constants suit them. With `upright`, they try to leave an upright bit in every
+    column, as the last round needs for its raw bits and the result needs for itself.
+    """
+    chains, loose, slots = _lay_out(moves)
+    _choose_polarities(chains, columns, _bare(net), upright)
+    growth = sum(move.ones << column for column, move in enumerate(moves))
+    for chain in chains:
+        for column in chain.idle if may_grow and chain.dual else ():
+            # The complement of this one is a zero, and then the position needs no LUT.
+            chain.counters[column], growth = (1, [(ONE, 1)]), growth + (1 << column)
+    after = []
+    for column, bits in enumerate(columns):
+        supply = _Supply(bits)
+        present = [chain for chain in chains if column in chain.raw_columns]
+        spare = len(supply) - len(present) - len(slots[column])
+        for chain in present:
+            if chain.start == column and (supply.ones or spare > 0):
+                chain.carry, spare = supply.ones.pop() if supply.ones else supply.take(chain.dual), spare - 1
+            elif chain.start == column and may_grow:
+                chain.carry = int(chain.dual == chain.adds(net))  # The carry that takes no position.
+                growth += chain.carry << column
+        for chain in present:
+            chain.raw.append(supply.take(chain.dual))
+        for chain, counted, weight in slots[column]:
+            counted.append((supply.take(chain.negative), weight))
+        after.append(supply.rest())
+    for chain in chains + loose:
+        for column, bit in enumerate(chain.build(net, len(columns)), chain.start):
             if bit != ZERO:
                 after[column].append(bit)
-    return after, dealer.growth
+    return after, growth
 
 
-@dataclass
-class _Dealer:
-    """Fills the chains of one round, a column at a time from the lowest."""
+type _Slot = tuple[_Chain, Weighted, int]
+"""Room for one bit: the chain, the counter's bits, and the weight that it will have there."""
 
-    width: int
-    carry_in: bool
-    chains: list[_Chain] = field(default_factory=list)
-    owed: list[tuple[_Counter, int]] = field(default_factory=list)
-    """Counters from the last column, with how many bits they take from this one."""
-    growth: int = 0
 
-    def deal(self, column: int, bits: Sequence[Bit], move: Move) -> list[Bit]:
-        """Returns the bits that no slot took."""
-        supply = _Supply(bits)
-        crossing = [chain for chain in self.chains if chain.end > column and not chain.closed]
-        carriers = self._carriers(column, move)
-        begun = [chain for chain in carriers if not chain.counters]
-        self.chains += begun
-        needed = len(crossing) + len(carriers) + 6 * move.free
-        needed += sum(count for _, count in self.owed) + sum(shape.bits for shape in move.counters)
-        for index, chain in enumerate(begun):
-            if not self.carry_in:
-                chain.carry, self.growth = ONE, self.growth + (1 << column)
-            elif supply.ones or needed + index < len(bits):
-                chain.carry = supply.carry()
-        for chain in crossing + carriers:
-            chain.raw.append(supply.raw())
-        for counter, count in self.owed:
-            counter.bits += supply.counted(count, 2)
-        self._start_counters(column, move, carriers, supply)
-        return supply.rest()
+def _lay_out(moves: Sequence[Move]) -> tuple[list[_Chain], list[_Chain], list[list[_Slot]]]:
+    """The chains just as the planner linked them, the counters that stand alone, and each column's slots."""
+    chains: list[_Chain] = []
+    loose: list[_Chain] = []
+    slots: list[list[_Slot]] = [[] for _ in range(len(moves) + 1)]
 
-    def _carriers(self, column: int, move: Move) -> list[_Chain]:
-        """The chain for each of the move's counters, just as the planner linked them."""
+    def phase(chain: _Chain) -> int:
+        return (chain.end - chain.start + moves[chain.start].carry_in) % CELL
 
-        def phase(chain: _Chain) -> int:
-            return (chain.end - chain.column + self.carry_in) % CELL
+    def place(chain: _Chain, column: int, counter: Counter, ones: int) -> None:
+        counted = [(ONE, ones)]
+        chain.counters[column] = counter.span, counted
+        chain.end, chain.closed = column + counter.span, counter.closing
+        chain.idle += [column] * (not counter.bits)
+        slots[column] += [(chain, counted, 1)] * counter.bits
+        slots[column + 1] += [(chain, counted, 2)] * counter.owed
 
-        waiting = sorted((chain for chain in self.chains if chain.end == column and not chain.closed), key=phase)
-        links = link(tuple(map(phase, waiting)), move.counters, min(self.width - column, 4), self.carry_in)
-        return [_Chain(column) if index is None else waiting[index] for index in links.carriers]
-
-    def _start_counters(self, column: int, move: Move, carriers: Sequence[_Chain], supply: _Supply) -> None:
-        self.owed, ones = [], move.ones
-        self.growth += ones << column
-        for chain, shape in zip(carriers, move.counters, strict=True):
-            share = min(ones, shape.slack)
-            chain.counters.append(_Counter(shape.span, [*supply.counted(shape.bits, 1), (ONE, share)]))
-            chain.end, chain.closed, ones = column + shape.span, shape.closing, ones - share
-            self.owed.append((chain.counters[-1], shape.owed))
+    for column, move in enumerate(moves):
+        waiting = sorted((chain for chain in chains if chain.end == column and not chain.closed), key=phase)
+        links = link(tuple(map(phase, waiting)), move.counters, min(len(moves) - column, 4), move.carry_in)
+        ones = move.ones
+        for counter, index in zip(move.counters, links.carriers, strict=True):
+            if index is None:
+                chains.append(_Chain(column, column))
+            place(chains[-1] if index is None else waiting[index], column, counter, share := min(ones, counter.slack))
+            ones -= share
         for index in range(move.free):
-            counter = _Counter(3, [*supply.counted(6, 1), (ONE, int(index < ones))])
-            self.chains.append(_Chain(column, counters=[counter], end=column + 3, closed=True))
+            loose.append(_Chain(column, column))
+            place(loose[-1], column, Counter(3, 6, closing=True), int(index < ones))
+    return chains, loose, slots
+
+
+def _choose_polarities(chains: Sequence[_Chain], columns: Columns, bare: bool, upright: bool) -> None:
+    """Longest first, each row takes the polarity that fewer of its columns have run out of."""
+    stock = [[sum(bit & 1 == odd or bit == ONE for bit in bits) for bits in columns] for odd in (0, 1)]
+
+    covered = [not upright] * len(columns)
+
+    def claim(places: Sequence[int], penalties: dict[bool, int]) -> bool:
+        odd = min(penalties, key=lambda odd: penalties[odd] + sum(not stock[odd][place] for place in places))
+        for place in places:
+            counts = stock[odd if stock[odd][place] else not odd]
+            counts[place] = max(counts[place] - 1, 0)
+        return odd
+
+    rows = [(chain, [place for place in chain.raw_columns if place < len(columns)]) for chain in chains]
+    rows.sort(key=lambda row: -len(row[1]))
+    for chain, places in rows:
+        chain.dual = claim(places, {False: 0, True: sum(not covered[place] for place in places)})
+        for place in places:
+            covered[place] |= not chain.dual
+    for chain, places in rows if bare else ():
+        chain.negative = claim(places, {True: 0, False: 0})

@@ -1,28 +1,31 @@
-"""Ways to write an integer as a few signed powers of two."""
+"""Integers as a few signed powers of two."""
 
 from functools import lru_cache
 
 type Digits = tuple[tuple[int, int], ...]
-"""`(place, sign)` pairs, lowest first. The value is the sum of `sign << place`."""
+"""`(place, sign)` pairs, lowest first. Each stands for `sign << place`."""
+
+
+def digit_count(value: int) -> int:
+    """The fewest signed powers of two that add up to `value`."""
+    return (value ^ 3 * value).bit_count()
 
 
 @lru_cache(maxsize=1 << 16)
 def signed_digits(value: int) -> Digits:
-    """The non-adjacent form, which has the fewest digits possible."""
+    """A shortest spelling: the non-adjacent form, but for a leading 4 - 1, which is narrower as 2 + 1."""
     digits, place = [], 0
     while value:
         if value & 1:
-            digits.append((place, 2 - (value & 3)))
+            digits.append((place, value // 3 if abs(value) == 3 else 2 - (value & 3)))
             value -= digits[-1][1]
         value, place = value >> 1, place + 1
     return tuple(digits)
 
 
 @lru_cache(maxsize=1 << 16)
-def narrow_digits(value: int) -> Digits:
-    """As few digits, with a leading 4 - 1 written as 2 + 1. Weights then meet in fewer places, and share more."""
-    digits = signed_digits(value)
-    match digits:
-        case (*rest, (low, low_sign), (high, sign)) if high == low + 2 and sign != low_sign:
-            return (*rest, (low, sign), (low + 1, sign))
-    return digits
+def possible_digits(value: int) -> Digits:
+    """The digits of all the shortest spellings. Taking any one of them from `value` leaves it a digit shorter."""
+    candidates = ((place, sign) for place in range(value.bit_length() + 1) for sign in (1, -1))
+    count = digit_count(value)
+    return tuple((place, sign) for place, sign in candidates if digit_count(value - (sign << place)) < count)

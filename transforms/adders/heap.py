@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from siloom.dialects.dp.netlist import Netlist
-from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, Bounds, Word, invert, meet, width_of
+from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, Bounds, Word, meet, width_of
 from siloom.support.device import Device
 from siloom.transforms.adders.chains import Columns, build_round
 from siloom.transforms.adders.digits import signed_digits
-from siloom.transforms.adders.rounds import TALLEST, Style, plan_round
-from siloom.transforms.adders.schedule import Stage, schedule
+from siloom.transforms.adders.rounds import Heights
+from siloom.transforms.adders.schedule import Stage, partial_schedule, schedule
 
 MAX_WAVES = 8
 """Bits that are more rounds early than this gain nothing from it."""
@@ -54,9 +54,6 @@ class Heap:
         bits = ((bit, factor * weight) for heap, factor in terms for bit, weight in heap.weights.items())
         return Heap.of_bits(bits, constant, (lo, hi))
 
-    def negated(self) -> "Heap":
-        return Heap.of_sum([(self, -1)])
-
     def narrowed(self, bounds: Bounds | None) -> "Heap":
         return Heap(self.weights, self.constant, *meet((self.lo, self.hi), bounds))
 
@@ -76,7 +73,7 @@ class Heap:
         return columns, constant
 
 
-def tabulate(net: Netlist, heap: Heap, offset: int, width: int) -> Bits:
+def _tabulate(net: Netlist, heap: Heap, offset: int, width: int) -> Bits:
     """The low bits of a heap's value less `offset`, each straight from one LUT. The heap's bits must fit in one."""
     values = [heap.constant - offset]
     for weight in heap.weights.values():
@@ -84,45 +81,38 @@ def tabulate(net: Netlist, heap: Heap, offset: int, width: int) -> Bits:
     return net.table(list(heap.weights), [value % (1 << width) for value in values]).resized(width)
 
 
-def compress(net: Netlist, heap: Heap, style: Style) -> Word:
+def compress(net: Netlist, heap: Heap) -> Word:
     """The value of `heap`."""
     if heap.lo == heap.hi:
         return Word.constant(heap.lo)
     width = width_of(heap.lo, heap.hi)
     if len(heap.weights) <= net.device.lut_inputs:
-        return Word.within(tabulate(net, heap, 0, width), heap.lo, heap.hi)
+        return Word.within(_tabulate(net, heap, 0, width), heap.lo, heap.hi)
     columns, constant = heap.columns()
-    # Inverting the result takes fewer inverters than a heap with too few upright bits for its raw slots would.
-    if flip := _inverters(columns) > width:
-        columns, constant = Heap.of_sum([(heap, -1)], -1).columns()
     waves = _waves(net, _resized(columns, width))
-    stages = schedule(tuple(tuple(map(len, wave)) for wave in waves), constant % (1 << width), style)
-    columns = [[] for _ in range(width)]
-    for index, stage in enumerate(stages):
-        if index < len(waves):
-            columns = [old + new for old, new in zip(columns, waves[index], strict=True)]
-        columns = _build_stage(net, columns, stage)
-    bits = tuple(column[0] if column else ZERO for column in columns)
-    return Word.within(invert(bits) if flip else bits, heap.lo, heap.hi)
+    columns, _ = _build(
+        net, waves, schedule(_heights(waves), constant % (1 << width), net.device.lut_inputs), to_word=True
+    )
+    return Word.within([column[0] if column else ZERO for column in columns], heap.lo, heap.hi)
 
 
-def shrink(net: Netlist, heap: Heap, style: Style) -> Heap:
-    """The same value in fewer bits, after one round. A shared sum need be no word: it only goes into other heaps."""
-    if _inverters(heap.columns()[0]) > _inverters(heap.negated().columns()[0]):
-        return shrink(net, heap.negated(), style).negated()
+def shrink(net: Netlist, heap: Heap, uses: int) -> Heap:
+    """The same value in as few bits as pay for themselves. It goes only into other heaps, so it need not be a word."""
+    if len(heap.weights) <= net.device.lut_inputs:
+        width = (heap.hi - heap.lo).bit_length()
+        bits = _tabulate(net, heap, heap.lo, width)
+        return Heap.of_bits(((bit, 1 << place) for place, bit in enumerate(bits)), heap.lo, (heap.lo, heap.hi))
     columns, constant = heap.columns()
-    # With empty columns on top, no chain is cut short, and the sum stays exact rather than modular.
-    columns = _resized(columns, len(columns) + 4)
-    heights = tuple(min(len(column), TALLEST) for column in columns)
-    plan = plan_round(heights, (TALLEST,) * len(heights), style._replace(carry_in=False))
-    columns, growth = build_round(net, columns, plan.moves, carry_in=False)
+    # Each round adds less than one for each bit, so with this much room on top the sum stays exact and never wraps.
+    waves = _waves(net, _resized(columns, len(columns) + 1 + heap.size.bit_length()))
+    columns, growth = _build(net, waves, partial_schedule(_heights(waves), uses, net.device.lut_inputs), to_word=False)
     constant -= growth
     possible = columns[: (heap.hi - constant).bit_length()]
-    bits = ((bit, 1 << place) for place, column in enumerate(possible) for bit in column)
-    return Heap.of_bits(bits, constant, (heap.lo, heap.hi))
+    weighted = ((bit, 1 << place) for place, column in enumerate(possible) for bit in column)
+    return Heap.of_bits(weighted, constant, (heap.lo, heap.hi))
 
 
-def round_delay(device: Device) -> float:
+def _round_delay(device: Device) -> float:
     """Nanoseconds through a typical chain."""
     return device.delays.carry + 12 * device.delays.carry_bit
 
@@ -131,16 +121,10 @@ def _resized(columns: Columns, width: int) -> Columns:
     return columns[:width] + [[] for _ in range(width - len(columns))]
 
 
-def _inverters(columns: Columns) -> int:
-    """About how many raw slots the first round would have to fill with inverted bits."""
-    wanted = (((3 * len(column) + 7) // 8, sum(not bit & 1 for bit in column)) for column in columns if len(column) > 1)
-    return sum(max(slots - upright, 0) for slots, upright in wanted)
-
-
 def _waves(net: Netlist, columns: Columns) -> list[Columns]:
     """Sort the bits by the round that can first use them, counting back from the latest."""
     times = {net.times[bit >> 1] for column in columns for bit in column} or {0.0}
-    latest, step = max(times), round_delay(net.device)
+    latest, step = max(times), _round_delay(net.device)
     early = {time: min(int((latest - time) / step + 0.4), MAX_WAVES - 1) for time in times}
     waves: list[Columns] = [[[] for _ in columns] for _ in range(max(early.values()) + 1)]
     for place, column in enumerate(columns):
@@ -149,16 +133,28 @@ def _waves(net: Netlist, columns: Columns) -> list[Columns]:
     return waves
 
 
-def _build_stage(net: Netlist, columns: Columns, stage: Stage) -> Columns:
-    """Slices take the earliest bits. They may find fewer than were planned for, since some turn out to be constant."""
-    waiting = [
-        sorted(column + [ONE] * (stage.ones >> place & 1), key=lambda bit: -net.times[bit >> 1])
-        for place, column in enumerate(columns)
-    ]
-    after: Columns = [[] for _ in columns]
-    for heights, moves in stage.slices:
-        part = [[bits.pop() for _ in range(min(n, len(bits)))] for bits, n in zip(waiting, heights, strict=True)]
-        for column, bits in zip(after, build_round(net, part, moves)[0], strict=True):
-            column += bits
-    assert not any(waiting), "a round left more bits than its plan said"
-    return after
+def _heights(waves: Sequence[Columns]) -> tuple[Heights, ...]:
+    return tuple(tuple(map(len, wave)) for wave in waves)
+
+
+def _build(net: Netlist, waves: Sequence[Columns], stages: Sequence[Stage], to_word: bool) -> tuple[Columns, int]:
+    """The heap after all its rounds, and by how much their carries have made it grow."""
+    columns: Columns = [[] for _ in waves[0]]
+    growth = 0
+    for index, stage in enumerate(stages):
+        if index < len(waves):
+            columns = [old + new for old, new in zip(columns, waves[index], strict=True)]
+        waiting = [
+            sorted(column + [ONE] * (stage.ones >> place & 1), key=lambda bit: -net.times[bit >> 1])
+            for place, column in enumerate(columns)
+        ]
+        columns = [[] for _ in columns]
+        for heights, moves in stage.slices:
+            # A slice may find fewer bits than were planned for, since some turn out to be constant.
+            part = [[bits.pop() for _ in range(min(n, len(bits)))] for bits, n in zip(waiting, heights, strict=True)]
+            after, more = build_round(
+                net, part, moves, may_grow=not to_word, upright=to_word and index >= len(stages) - 2
+            )
+            columns, growth = [old + new for old, new in zip(columns, after, strict=True)], growth + more
+        assert not any(waiting), "a round left more bits than its plan said"
+    return columns, growth

@@ -1,24 +1,25 @@
-"""Multiply by a constant matrix: split the weights into digits, share partial sums, and compress what is left."""
+"""Multiply by a constant matrix: share partial sums between the outputs, and compress what is left."""
 
-from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from siloom.dialects.dp.netlist import Netlist
-from siloom.dialects.dp.words import Bounds, Word
-from siloom.transforms.adders.digits import signed_digits
-from siloom.transforms.adders.heap import Heap, compress, round_delay, shrink, tabulate
-from siloom.transforms.adders.rounds import Style, bit_cost
-from siloom.transforms.adders.search import Graph, find_sharing
-from siloom.transforms.adders.sharing import Shape, Term
+from siloom.dialects.dp.words import Bounds, Word, meet
+from siloom.transforms.adders.digits import digit_count, signed_digits
+from siloom.transforms.adders.graph import Graph
+from siloom.transforms.adders.heap import Heap, compress, shrink
+from siloom.transforms.adders.sharing import share
 
-WIDEST_BEAM = 24
-NARROWEST_BEAM = 6
-BEAM_BUDGET = 1024
-"""The beam's width times the number of outputs."""
-MAX_USES = 8
+BLOCK_ROWS = 64
+"""Sharing is sought among this many inputs at a time, which keeps its work in proportion to the matrix."""
+SHORT_SUM = 25
+"""Shared sums inside shared sums save about 4% and often cost a round. A matrix with fewer terms than this in each row
+and in each column takes only four rounds, so it goes without."""
+MAX_USES = 4
 """With this many users a shared sum is worth any cell that removes a bit, so all such sums can have the same plans."""
 
 
@@ -35,15 +36,11 @@ def build_sums(
     claims = [None] * len(columns) if ranges is None else ranges
     words, columns, constants = _distinct_inputs(words, columns, constants)
     results = [_one_adder(net, words, *output) for output in zip(columns, constants, claims, strict=True)]
-    if pending := [index for index, result in enumerate(results) if result is None]:
-        beam = min(max(BEAM_BUDGET // len(pending), NARROWEST_BEAM), WIDEST_BEAM)
-        style = Style(net.device.lut_inputs, beam, bit_cost(net.device.lut_inputs))
-        graph = find_sharing(_shapes(net, words), [columns[index] for index in pending], style.lut_inputs)
-        heaps = _build_nodes(net, words, graph, style)
-        for index, terms in zip(pending, graph.sums, strict=True):
-            # Shared sums overlap in their inputs, so the range is tighter when taken over the inputs themselves.
-            heap = _total(heaps, terms, constants[index]).narrowed(_range(words, columns[index], constants[index]))
-            results[index] = compress(net, heap.narrowed(claims[index]), style)
+    pending = [index for index, result in enumerate(results) if result is None]
+    for index, heaps in zip(pending, _parts(net, words, [columns[index] for index in pending]), strict=True):
+        # Shared sums overlap in their inputs, so the range is tighter when taken over the inputs themselves.
+        bounds = meet(_range(words, columns[index], constants[index]), claims[index])
+        results[index] = compress(net, Heap.of_sum([(heap, 1) for heap in heaps], constants[index]).narrowed(bounds))
     return [result for result in results if result is not None]
 
 
@@ -73,7 +70,7 @@ def _one_adder(
     net: Netlist, words: Sequence[Word], column: Sequence[int], constant: int, claim: Bounds | None
 ) -> Word | None:
     """A sum of at most two operands reads best, and costs least, as a plain addition or subtraction."""
-    if sum(len(signed_digits(weight)) for weight in column) + (constant != 0) > 2:
+    if sum(map(digit_count, column)) + (constant != 0) > 2:
         return None
     operands = [
         (sign, word.shifted(shift))
@@ -92,31 +89,30 @@ def _one_adder(
     return None
 
 
-def _shapes(net: Netlist, words: Sequence[Word]) -> list[Shape]:
-    times = [net.arrival(word.bits) / round_delay(net.device) for word in words]
-    latest = max(times, default=0.0)
-    depths = [round(time - latest) for time in times]
-    return [Shape(word.hi - word.lo, word.width, depth, depth) for word, depth in zip(words, depths, strict=True)]
+def _parts(net: Netlist, words: Sequence[Word], columns: Sequence[Sequence[int]]) -> list[list[Heap]]:
+    """For each column, heaps that add up to its sum: one from each block of inputs."""
+    terms = sum(digit_count(weight) for column in columns for weight in column)
+    nesting = 1 if terms < SHORT_SUM * min(len(words), len(columns)) and net.device.lut_inputs > 4 else 2
+    parts: list[list[Heap]] = [[] for _ in columns]
+    for rows in np.array_split(range(len(words)), max(-(-len(words) // BLOCK_ROWS), 1)):
+        block = [words[row] for row in rows]
+        outputs = [{node: column[row] for node, row in enumerate(rows) if column[row]} for column in columns]
+        graph = share([word.hi - word.lo for word in block], outputs, net.device.lut_inputs, nesting)
+        for heaps, heap in zip(parts, _build_graph(net, block, graph), strict=True):
+            heaps.append(heap)
+    return parts
 
 
-def _total(heaps: Sequence[Heap], terms: Sequence[Term], constant: int = 0) -> Heap:
-    return Heap.of_sum([(heaps[node], sign << shift) for node, shift, sign in terms], constant)
+def _build_graph(net: Netlist, words: Sequence[Word], graph: Graph) -> list[Heap]:
+    """Build the shared sums, and return the heap of each output."""
 
+    @cache
+    def heap_of(number: int) -> Heap:
+        if number in graph.inputs:
+            return Heap.of_word(words[number])
+        node = graph.nodes[number]
+        heap = Heap.of_sum([(heap_of(term), weight) for term, weight in node.weights.items()])
+        uses = sum(digit_count(graph.nodes[user].weights[number]) for user in node.users)
+        return shrink(net, heap, min(uses, MAX_USES)) if uses > 1 else heap
 
-def _build_nodes(net: Netlist, words: Sequence[Word], graph: Graph, style: Style) -> list[Heap]:
-    """A heap for every node. One that is used only once is left whole, for its user to compress."""
-    uses = Counter(term.node for terms in (*graph.sums, *(node.terms for node in graph.nodes)) for term in terms)
-    heaps = [Heap.of_word(word) for word in words]
-    over_inputs = list(heaps)
-    for index, node in enumerate(graph.nodes[len(words) :], len(words)):
-        heap = _total(heaps, node.terms)
-        fits = node.shape.support <= style.lut_inputs
-        over_inputs.append(_total(over_inputs, node.terms) if fits else heap)
-        width = (heap.hi - heap.lo).bit_length()
-        if fits and (heap.size - width) * uses[index] * style.bit_cost > width:
-            bits = tabulate(net, over_inputs[index], heap.lo, width)
-            heap = Heap.of_bits(((bit, 1 << place) for place, bit in enumerate(bits)), heap.lo, (heap.lo, heap.hi))
-        elif not fits and uses[index] > 1:
-            heap = shrink(net, heap, style._replace(bit_cost=style.bit_cost * min(uses[index], MAX_USES)))
-        heaps.append(heap)
-    return heaps
+    return [heap_of(number) for number in graph.outputs]

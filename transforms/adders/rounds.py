@@ -10,8 +10,7 @@ takes a *raw* bit, and the other five are spent on a small *counter*, whose sum 
     free           6, with no chain         3       1
 
 Planning needs only the height of each column. It is a beam search from the lowest column to the highest, with all the
-round's chains advancing together. Costs are in LUTs, and carry cells have a price in LUTs too, since a slice has
-only one for every four.
+round's chains advancing together.
 """
 
 from functools import cache, lru_cache
@@ -21,39 +20,31 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from siloom.transforms.adders.prices import CELL, POSITION_COST
+
 type Heights = tuple[int, ...]
 type Phases = tuple[int, ...]
 """For each of some chains, its length modulo `CELL`. Sorted."""
 
-TALLEST = 21
+BEAM = 8
+TALLEST = 16
 """The moves from one column grow quickly with its height, so taller heaps are planned in slices of this height."""
-CELL = 4
-"""Positions in a carry cell. A chain has one for its carry in, one for each column, and one for its carry out."""
-POSITION_COST = 0.4
 EXCESS_COST = 4.0
 """A bit above a column's target, which may cost the whole heap another round."""
 FAILURE_COST = 1000.0
 """The same in the last round, where it surely will."""
-
-
 _CARRY_OUT = 0.8
 """What an open chain is expected to cost when it ends, in bits."""
 
 
-def bit_cost(lut_inputs: int) -> float:
-    """What it costs to remove one bit from a heap. With six inputs, 0.62 is in LUTs and the rest in carry cells."""
-    return {6: 1.1, 5: 1.2}.get(lut_inputs, 1.6)
-
-
 class Style(NamedTuple):
-    """What a plan may use, and how hard to look for it."""
+    """What a plan may use, and what it is for."""
 
     lut_inputs: int
-    beam: int
     bit_cost: float
     """What each bit that the round leaves will cost later."""
-    carry_in: bool = True
-    """Whether a chain spends a position on taking a bit as its carry. If not, it adds one to the sum."""
+    may_grow: bool = False
+    """Whether chains may add constants of their own. One with no bit to take as its carry then saves a position."""
 
 
 class Counter(NamedTuple):
@@ -67,7 +58,7 @@ class Counter(NamedTuple):
     @property
     def owed(self) -> int:
         """What it takes from its second column."""
-        return 5 - self.bits if self.span == 3 else 0
+        return 5 - self.bits if self.span == 3 and not self.closing else 0
 
     @property
     def slack(self) -> int:
@@ -83,6 +74,8 @@ class Move(NamedTuple):
     """How many counters of six bits stand alone."""
     ones: int = 0
     """A constant that the counters add as well."""
+    carry_in: bool = True
+    """Whether the chains that begin here have a position for their carry."""
 
     @property
     def slack(self) -> int:
@@ -162,7 +155,7 @@ def _moves(height: int, lut_inputs: int) -> list[Move]:
         for bits in range(3 * count, 5 * count + 1)
     ]
     odd = [(), (plain,), (empty,), (closing,), *([(plain, plain), (plain, empty)] if height <= 6 else [])]
-    choices = product(odd, wides, range(3), range(room // 6 + 1))
+    choices = product(odd, wides, range(2), range(2))
     return [Move((*others, *wide, *(full,) * fulls), free) for others, wide, fulls, free in choices]
 
 
@@ -215,7 +208,7 @@ class _Path(NamedTuple):
 @lru_cache(maxsize=1 << 14)
 def plan_round(heights: Heights, targets: Heights, style: Style) -> Round:
     """The cheapest round found that brings each column down to its target, or as near as it can."""
-    excess = FAILURE_COST if set(targets) == {1} else EXCESS_COST
+    excess = FAILURE_COST if not style.may_grow and set(targets) == {1} else EXCESS_COST
     paths = [_Path(_State(), 0.0, (), ())]
     for column, (height, target) in enumerate(zip(heights, targets, strict=True)):
         reach = min(len(heights) - column, 4)
@@ -232,26 +225,28 @@ def _advance(paths: list[_Path], height: int, target: int, excess: float, reach:
     begun = np.maximum(menu.chains - waiting, 0)
     # Every chain that crosses or ends in the column leaves a bit there. Each that begins takes one as its carry.
     made = waiting + crossing + tails + long_tails + begun + menu.free
-    left = made + np.maximum(height - owed - crossing - menu.takes - begun * style.carry_in, 0)
+    untaken = height - owed - crossing - menu.takes
+    left = made + np.maximum(untaken - begun, 0)
     before = np.array([[path.cost] for path in paths])
     costs = before + menu.cost + style.bit_cost * left + excess * np.maximum(left - target, 0)
     outlook = costs + style.bit_cost * ((long_tails + _CARRY_OUT * crossing) * (reach > 1) - menu.promise)
-    chosen = _lowest((outlook + POSITION_COST * np.abs(menu.chains - waiting)).ravel(), 3 * style.beam)
-    found: dict[_State, tuple[float, float, int, int, int]] = {}
-    scores = zip(*(array.ravel()[chosen].tolist() for array in (outlook, costs, left)), strict=True)
-    for index, (hope, cost, bits) in zip(chosen.tolist(), scores, strict=True):
+    chosen = _lowest((outlook + POSITION_COST * np.abs(menu.chains - waiting)).ravel(), 3 * BEAM)
+    found: dict[_State, tuple[float, float, int, int, int, bool]] = {}
+    scores = zip(*(array.ravel()[chosen].tolist() for array in (outlook, costs, left, untaken)), strict=True)
+    for index, (hope, cost, bits, over) in zip(chosen.tolist(), scores, strict=True):
         parent, choice = divmod(index, len(menu.moves))
-        state = paths[parent].state
-        _, (first, second, third), spare = link(state.waiting, menu.moves[choice].counters, reach, style.carry_in)
+        state, carry_in = paths[parent].state, over > 0 or not style.may_grow
+        _, (first, second, third), spare = link(state.waiting, menu.moves[choice].counters, reach, carry_in)
         debt, ending = menu.ahead[choice]
         after = _State(_merge(state.last, first), _merge(state.middle, second), third, debt, state.long_tails, ending)
-        entry = (hope + POSITION_COST * spare, cost + POSITION_COST * spare, parent, choice, bits)
+        entry = (hope + POSITION_COST * spare, cost + POSITION_COST * spare, parent, choice, bits, carry_in)
         if after not in found or entry < found[after]:
             found[after] = entry
-    return [
-        _Path(state, cost, (*paths[parent].moves, menu.moves[choice]), (*paths[parent].heights, bits))
-        for state, (_, cost, parent, choice, bits) in sorted(found.items(), key=lambda item: item[1])[: style.beam]
-    ]
+    longer = []
+    for state, (_, cost, parent, choice, bits, carry_in) in sorted(found.items(), key=lambda item: item[1])[:BEAM]:
+        move = menu.moves[choice] if carry_in else menu.moves[choice]._replace(carry_in=False)
+        longer.append(_Path(state, cost, (*paths[parent].moves, move), (*paths[parent].heights, bits)))
+    return longer
 
 
 @cache

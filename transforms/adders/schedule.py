@@ -9,9 +9,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from siloom.dialects.dp.words import constant_bits
+from siloom.transforms.adders.prices import bit_cost
 from siloom.transforms.adders.rounds import FAILURE_COST, TALLEST, Heights, Move, Style, plan_round
 
-
+_SHARED_HEIGHT = 1.9
+"""The mean height at which a shared sum stops. One more round would save less than its delay is worth."""
 _LAST_HEIGHT = 2.2
 """The mean height that the last round can finish: two rows, and now and then a counter."""
 
@@ -32,17 +34,34 @@ class Stage(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 12)
-def schedule(waves: tuple[Heights, ...], constant: int, style: Style) -> tuple[Stage, ...]:
+def schedule(waves: tuple[Heights, ...], constant: int, lut_inputs: int) -> tuple[Stage, ...]:
     """`waves[n]` joins the heap before round `n`. The rounds add `constant` on their way."""
-    count = len(waves)
-    while not _plausible(waves, count, style):
+    count, style = len(waves), Style(lut_inputs, bit_cost(lut_inputs))
+    while not _plausible(waves, count, style, _LAST_HEIGHT):
         count += 1
     patience = count + 3
     while (stages := _attempt(waves, constant, count, style)) is None:
         count += 1
         if count > patience:  # A narrow beam can fill with dead ends. Plain adders, used eagerly, have none.
-            style = style._replace(lut_inputs=4, bit_cost=FAILURE_COST)
+            style = Style(lut_inputs=4, bit_cost=FAILURE_COST)
     return stages
+
+
+@lru_cache(maxsize=1 << 12)
+def partial_schedule(waves: tuple[Heights, ...], uses: int, lut_inputs: int) -> tuple[Stage, ...]:
+    """The rounds of a shared sum. Each bit that they leave is paid for at every use."""
+    count, style = len(waves), Style(lut_inputs, bit_cost(lut_inputs), may_grow=True)
+    while not _plausible(waves, count, style, _SHARED_HEIGHT * _ratio(style)):
+        count += 1
+    heights, stages = (0,) * len(waves[0]), []
+    for index, targets in enumerate(_targets(waves, count, style)):
+        if index < len(waves):
+            heights = _plus(heights, waves[index])
+        if index == count - 1:
+            targets, style = (TALLEST,) * len(heights), style._replace(bit_cost=style.bit_cost * uses)
+        slices, heights, _ = _plan_slices(heights, targets, 0, style)
+        stages.append(Stage(0, slices))
+    return tuple(stages)
 
 
 def _attempt(waves: Sequence[Heights], constant: int, count: int, style: Style) -> tuple[Stage, ...] | None:
@@ -106,11 +125,11 @@ def _targets(waves: Sequence[Heights], count: int, style: Style) -> list[Heights
     return targets
 
 
-def _plausible(waves: Sequence[Heights], count: int, style: Style) -> bool:
+def _plausible(waves: Sequence[Heights], count: int, style: Style, last_height: float) -> bool:
     """Whether `count` rounds might do. A tall column spills into its neighbours, so columns are judged in threes."""
     shrink = [_ratio(style) ** (index + 1 - count) for index in range(len(waves))]
     load = [sum(n * factor for n, factor in zip(column, shrink, strict=True)) for column in zip(*waves, strict=True)]
-    return max(sum(load[place : place + 3]) for place in range(len(load))) <= 3 * _LAST_HEIGHT
+    return max(sum(load[place : place + 3]) for place in range(len(load))) <= 3 * last_height
 
 
 def _plus(a: Heights, b: Heights) -> Heights:
