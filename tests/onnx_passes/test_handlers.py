@@ -11,6 +11,7 @@ from siloom.transforms.onnx import HANDLERS, ONE_TO_ONE, Declined
 
 F = np.float32
 STRICT = "onnx-optimize,onnx-check-core"
+LINEAR = {"domain": "ai.onnx.ml", "coefficients": [1.0, -2.0, 0.5, 0.0, 1.5, -1.0], "intercepts": [0.3, -0.2]}
 
 
 def of_inputs(op_type, *shapes, opset=21, constants=(), results=1, **attributes):
@@ -47,6 +48,19 @@ def of_inputs(op_type, *shapes, opset=21, constants=(), results=1, **attributes)
         ("GroupNormalization", [[2, 6, 5], [6], [6]], {"num_groups": 2}),
         ("Scaler", [[2, 3]], {"domain": "ai.onnx.ml", "offset": [1.0, 2.0, 3.0], "scale": [0.5, 2.0, -1.0]}),
         ("Binarizer", [[2, 9]], {"domain": "ai.onnx.ml", "threshold": 0.25}),
+        ("LinearRegressor", [[4, 3]], {**LINEAR, "targets": 2}),
+        (
+            "LinearClassifier",
+            [[9, 3]],
+            {**LINEAR, "classlabels_ints": [0, 1], "post_transform": "SOFTMAX", "results": 2},
+        ),
+        (
+            "LinearClassifier",
+            [[9, 3]],
+            {**LINEAR, "classlabels_ints": [7, 3], "post_transform": "LOGISTIC", "results": 2},
+        ),
+        ("LinearClassifier", [[3]], {**LINEAR, "classlabels_ints": [7, 3], "results": 2}),
+        *(("Normalizer", [[9, 3]], {"domain": "ai.onnx.ml", "norm": norm}) for norm in ("MAX", "L1", "L2")),
         ("ArrayFeatureExtractor", [[5]], {"domain": "ai.onnx.ml", "constants": [[[3], [0]]]}),
         ("ArrayFeatureExtractor", [[2, 5]], {"domain": "ai.onnx.ml", "constants": [[3, 0, 3]]}),
     ],

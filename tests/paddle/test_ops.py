@@ -127,7 +127,7 @@ WRONG = [None, -1, 0, 2**40, 0.5, float("nan"), "NHWC", [], [0, 0], [-3, 2**40],
 @pytest.mark.parametrize(("kind", "operands", "attributes", "expected"), CASES, ids=[case[0] for case in CASES])
 def test_a_wrong_operand_or_attribute_is_never_a_crash(tmp_path, kind, operands, attributes, expected):
     variants = [
-        (operands[:index] + [wrong] + operands[index + 1 :], attributes)
+        ([*operands[:index], wrong, *operands[index + 1 :]], attributes)
         for index in range(len(operands))
         for wrong in (None, -7, [0, 9], V)
     ]

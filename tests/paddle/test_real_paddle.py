@@ -16,7 +16,8 @@ from siloom.frontends.paddle import import_paddle
 def test_exported_networks_match_paddle(tmp_path):
     script = Path(__file__).with_name("export_with_paddle.py")
     subprocess.run([os.environ["PADDLE_PYTHON"], script, tmp_path], check=True)
-    assert (folders := sorted(tmp_path.iterdir()))
+    folders = sorted(tmp_path.iterdir())
+    assert folders
     for folder in folders:
         module, sample = import_paddle(folder / "inference.json"), np.load(folder / "sample.npz")
         for _ in ("as imported", "optimised"):

@@ -17,6 +17,7 @@ from xdsl.pattern_rewriter import PatternRewriter, PatternRewriteWalker, Rewrite
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from siloom.dialects.onnx import (
+    ConstantOp,
     Graph,
     NoValueOp,
     OnnxOp,
@@ -104,7 +105,7 @@ def why_declined(rule: Rule, op: OnnxOp) -> str:
 class _Driver(RewritePattern):
     rule_sets: Sequence[RuleSet]
     stale: set[Operation] = field(default_factory=set)
-    """Ops with an operand that has changed since their types were inferred."""
+    """Ops with an operand of which more has become known since their types were inferred."""
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         if isinstance(op, OnnxOp | NoValueOp) and not any(map(is_used, op.results)):
@@ -119,13 +120,13 @@ class _Driver(RewritePattern):
     def _refine(self, op: OnnxOp, rewriter: PatternRewriter) -> None:
         self.stale.discard(op)
         before = op.result_types
-        if any(type_ != NONE and static_shape(type_) is None for type_ in before):
-            infer_op(op, keep=True)
-            if op.result_types != before:
-                self._wake_users(op, rewriter)
+        infer_op(op, keep=True)
+        for result, type_ in zip(op.results, before, strict=True):
+            if result.type != type_:
+                self._mark_readers(result, rewriter)
 
-    def _wake_users(self, op: Operation, rewriter: PatternRewriter) -> None:
-        for user in (use.operation for result in op.results for use in result.uses):
+    def _mark_readers(self, value: SSAValue, rewriter: PatternRewriter) -> None:
+        for user in (use.operation for use in value.uses):
             reader = user.parent_op() if isinstance(user, YieldOp) else user
             if reader is not None:
                 self.stale.add(reader)
@@ -140,7 +141,8 @@ class _Driver(RewritePattern):
         built = list(_between(op, last_old))
         values = [answer] if isinstance(answer, SSAValue) else list(answer or ())
         if values and values[0] is op.results[0]:
-            self.stale.add(op)
+            if static_shape(op.results[0]) is None:
+                self.stale.add(op)
             rewriter.notify_op_modified(op)
         elif values and all(_stands_for(new, old) for old, new in zip_longest(op.results, values)):
             self._replace(op, values, rewriter)
@@ -153,7 +155,6 @@ class _Driver(RewritePattern):
         return True
 
     def _replace(self, op: OnnxOp, values: Sequence[SSAValue | None], rewriter: PatternRewriter) -> None:
-        self._wake_users(op, rewriter)
         for old, new in zip(op.results, values, strict=False):
             if new is None or old.type == NONE:
                 continue
@@ -161,7 +162,9 @@ class _Driver(RewritePattern):
                 set_type(new, meet(new.type, old.type) or new.type)
                 if (name := tensor_name(old)) and not tensor_name(new):
                     set_tensor_name(new, name)
-            old.replace_all_uses_with(new)
+            if new.type != old.type or isinstance(new.owner, ConstantOp):
+                self._mark_readers(old, rewriter)
+            rewriter.replace_all_uses_with(old, new)
         rewriter.erase(op)
 
 
