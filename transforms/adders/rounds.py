@@ -15,6 +15,7 @@ round's chains advancing together.
 
 from functools import cache, lru_cache
 from itertools import product
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ type Phases = tuple[int, ...]
 """For each of some chains, its length modulo `CELL`. Sorted."""
 
 BEAM = 8
+_OPTIONS = 4
+"""The moves tried from each path."""
 TALLEST = 16
 """The moves from one column grow quickly with its height, so taller heaps are planned in slices of this height."""
 EXCESS_COST = 4.0
@@ -82,6 +85,20 @@ class Move(NamedTuple):
         """The greatest constant that they could add without overflowing."""
         return self.free + sum(counter.slack for counter in self.counters)
 
+    @property
+    def takes(self) -> int:
+        """The bits that they and their chains' raw slots can take from this column."""
+        return sum(counter.bits + 1 for counter in self.counters) + 6 * self.free
+
+    @property
+    def owed(self) -> int:
+        return sum(counter.owed for counter in self.counters)
+
+    @property
+    def tails(self) -> int:
+        """How many of them leave bits in the next two columns, and take none from there."""
+        return self.free + sum(counter.closing for counter in self.counters)
+
 
 class Round(NamedTuple):
     moves: tuple[Move, ...]
@@ -128,21 +145,6 @@ def link(waiting: Phases, counters: tuple[Counter, ...], reach: int, carry_in: b
     return Link(tuple(carriers), (first, second, third), spare)
 
 
-class _Menu(NamedTuple):
-    """The moves worth trying in a column, and their properties as parallel arrays."""
-
-    moves: list[Move]
-    chains: NDArray[np.int64]
-    takes: NDArray[np.int64]
-    """Bits that the counters and their raw slots can take from this column."""
-    free: NDArray[np.int64]
-    cost: NDArray[np.float64]
-    promise: NDArray[np.float64]
-    """The bits that the move is expected to remove from the columns that it reaches into."""
-    ahead: list[tuple[int, int]]
-    """The bits that it takes from the next column, and how many of its counters only leave bits there."""
-
-
 def _moves(height: int, lut_inputs: int) -> list[Move]:
     full, plain, empty, closing = Counter(2, 3), Counter(1, 1), Counter(1, 0), Counter(3, 5, closing=True)
     room = height + 1
@@ -159,26 +161,60 @@ def _moves(height: int, lut_inputs: int) -> list[Move]:
     return [Move((*others, *wide, *(full,) * fulls), free) for others, wide, fulls, free in choices]
 
 
-def _takes(move: Move) -> int:
-    return sum(counter.bits + 1 for counter in move.counters) + 6 * move.free
+class _Menu(NamedTuple):
+    """The moves worth trying in a column, and their properties as parallel arrays."""
+
+    moves: list[Move]
+    chains: NDArray[np.int64]
+    takes: NDArray[np.int64]
+    free: NDArray[np.int64]
+    cost: NDArray[np.float64]
+    promise: NDArray[np.float64]
+    """The bits that the move is expected to remove from the columns that it reaches into."""
 
 
 @cache
 def _menu(height: int, reach: int, lut_inputs: int) -> _Menu:
     """A counter's bits beyond the top of the heap, `reach` columns up, cost nothing."""
-    moves = [move for move in _moves(height, lut_inputs) if _takes(move) <= height + 1]
+    moves = [move for move in _moves(height, lut_inputs) if move.takes <= height + 1]
     positions = np.array([sum(min(counter.span, reach) for counter in move.counters) for move in moves])
     idle = np.array([sum(counter.bits == 0 for counter in move.counters) for move in moves])
-    free = np.array([move.free for move in moves])
-    ahead = [
-        (sum(counter.owed for counter in move.counters), move.free + sum(counter.closing for counter in move.counters))
-        for move in moves
-    ]
-    owed, tails = np.array(ahead).T
-    chains = np.array([len(move.counters) for move in moves])
+    chains, takes, free, owed, tails = np.array([(len(m.counters), m.takes, m.free, m.owed, m.tails) for m in moves]).T
     cost = positions * (1 + POSITION_COST) - idle + free * min(reach, 3)
     promise = (owed - 2 * tails - _CARRY_OUT * (chains + free - tails)) * (reach > 1)
-    return _Menu(moves, chains, np.array([_takes(move) for move in moves]), free, cost, promise, ahead)
+    return _Menu(moves, chains, takes, free, cost, promise)
+
+
+class _Option(NamedTuple):
+    """A move, priced but for its chains' spare positions, which depend on their phases."""
+
+    rank: float
+    cost: float
+    outlook: float
+    """The cost, less what it is expected to save in the next columns."""
+    bits: int
+    """What it leaves in the column."""
+    move: Move
+    owed: int
+    tails: int
+
+
+@lru_cache(maxsize=1 << 16)
+def _options(supply: int, waiting: int, room: int, last: bool, reach: int, style: Style) -> list[_Option]:
+    """The best few moves, with `supply` bits to take and `room` for so many to be left. Few cases ever arise."""
+    menu = _menu(max(supply, 0), reach, style.lut_inputs)
+    begun, untaken = np.maximum(menu.chains - waiting, 0), supply - menu.takes
+    # Every chain that goes on or ends in the column leaves a bit there. Each that begins takes one as its carry.
+    left = waiting + begun + menu.free + np.maximum(untaken - begun, 0)
+    cost = menu.cost + style.bit_cost * left + (FAILURE_COST if last else EXCESS_COST) * np.maximum(left - room, 0)
+    outlook = cost - style.bit_cost * menu.promise
+    rank = np.round(outlook + POSITION_COST * np.abs(menu.chains - waiting), 3)
+    options = []
+    for index in np.argsort(rank, kind="stable")[:_OPTIONS].tolist():
+        move = menu.moves[index]._replace(carry_in=not style.may_grow or bool(untaken[index] > 0))
+        prices = float(rank[index]), float(cost[index]), float(outlook[index])
+        options.append(_Option(*prices, int(left[index]), move, move.owed, move.tails))
+    return options
 
 
 class _State(NamedTuple):
@@ -208,55 +244,43 @@ class _Path(NamedTuple):
 @lru_cache(maxsize=1 << 14)
 def plan_round(heights: Heights, targets: Heights, style: Style) -> Round:
     """The cheapest round found that brings each column down to its target, or as near as it can."""
-    excess = FAILURE_COST if not style.may_grow and set(targets) == {1} else EXCESS_COST
+    last = not style.may_grow and set(targets) == {1}
     paths = [_Path(_State(), 0.0, (), ())]
     for column, (height, target) in enumerate(zip(heights, targets, strict=True)):
-        reach = min(len(heights) - column, 4)
-        paths = _advance(paths, height, target, excess, reach, style)
+        paths = _advance(paths, height, target, last, min(len(heights) - column, 4), style)
     best = min(paths, key=lambda path: path.cost)
     return Round(best.moves, best.heights)
 
 
-def _advance(paths: list[_Path], height: int, target: int, excess: float, reach: int, style: Style) -> list[_Path]:
-    """Score every move from every path at once, then count the spare positions of only the most promising."""
-    menu = _menu(height, reach, style.lut_inputs)
-    rows = [(len(s.waiting), len(s.last) + len(s.middle), s.owed, s.tails, s.long_tails) for s, *_ in paths]
-    waiting, crossing, owed, tails, long_tails = np.array(rows).T[:, :, None]
-    begun = np.maximum(menu.chains - waiting, 0)
-    # Every chain that crosses or ends in the column leaves a bit there. Each that begins takes one as its carry.
-    made = waiting + crossing + tails + long_tails + begun + menu.free
-    untaken = height - owed - crossing - menu.takes
-    left = made + np.maximum(untaken - begun, 0)
-    before = np.array([[path.cost] for path in paths])
-    costs = before + menu.cost + style.bit_cost * left + excess * np.maximum(left - target, 0)
-    outlook = costs + style.bit_cost * ((long_tails + _CARRY_OUT * crossing) * (reach > 1) - menu.promise)
-    chosen = _lowest((outlook + POSITION_COST * np.abs(menu.chains - waiting)).ravel(), 3 * BEAM)
-    found: dict[_State, tuple[float, float, int, int, int, bool]] = {}
-    scores = zip(*(array.ravel()[chosen].tolist() for array in (outlook, costs, left, untaken)), strict=True)
-    for index, (hope, cost, bits, over) in zip(chosen.tolist(), scores, strict=True):
-        parent, choice = divmod(index, len(menu.moves))
-        state, carry_in = paths[parent].state, over > 0 or not style.may_grow
-        _, (first, second, third), spare = link(state.waiting, menu.moves[choice].counters, reach, carry_in)
-        debt, ending = menu.ahead[choice]
-        after = _State(_merge(state.last, first), _merge(state.middle, second), third, debt, state.long_tails, ending)
-        entry = (hope + POSITION_COST * spare, cost + POSITION_COST * spare, parent, choice, bits, carry_in)
-        if after not in found or entry < found[after]:
-            found[after] = entry
-    longer = []
-    for state, (_, cost, parent, choice, bits, carry_in) in sorted(found.items(), key=lambda item: item[1])[:BEAM]:
-        move = menu.moves[choice] if carry_in else menu.moves[choice]._replace(carry_in=False)
-        longer.append(_Path(state, cost, (*paths[parent].moves, move), (*paths[parent].heights, bits)))
-    return longer
+def _advance(paths: list[_Path], height: int, target: int, last: bool, reach: int, style: Style) -> list[_Path]:
+    """Rank the moves from every path, then link the chains of only the most promising."""
+    steps = []
+    for path in paths:
+        waiting, ending, middle, owed, tails, long_tails = path.state
+        crossing = len(ending) + len(middle)
+        fixed = crossing + tails + long_tails
+        cost = path.cost + style.bit_cost * fixed
+        outlook = cost + style.bit_cost * (long_tails + _CARRY_OUT * crossing) * (reach > 1)
+        options = _options(max(height - owed - crossing, -1), len(waiting), target - fixed, last, reach, style)
+        steps += [(outlook + option.rank, outlook, cost, fixed, path, option) for option in options]
+    steps.sort(key=itemgetter(0))
+    linked = []
+    for _, outlook, cost, fixed, path, option in steps[: 2 * BEAM]:
+        phases, spare = link(path.state.waiting, option.move.counters, reach, option.move.carry_in)[1:]
+        waste = POSITION_COST * spare
+        linked.append((outlook + option.outlook + waste, cost + option.cost + waste, fixed, path, option, phases))
+    linked.sort(key=itemgetter(0))
+    found: dict[_State, _Path] = {}
+    for _, cost, fixed, (state, _, moves, heights), option, (first, second, third) in linked:
+        waiting, ending = _merge(state.last, first), _merge(state.middle, second)
+        after = _State(waiting, ending, third, option.owed, state.long_tails, option.tails)
+        if after not in found:
+            found[after] = _Path(after, cost, (*moves, option.move), (*heights, fixed + option.bits))
+            if len(found) == BEAM:
+                break
+    return list(found.values())
 
 
 @cache
 def _merge(a: Phases, b: Phases) -> Phases:
     return tuple(sorted(a + b))
-
-
-def _lowest(scores: NDArray[np.float64], count: int) -> NDArray[np.int64]:
-    """The indices of the `count` lowest scores. Ties go to the lower index, whichever algorithm NumPy sorts with."""
-    ranks = np.rint(scores * 100).astype(np.int64) * len(scores) + np.arange(len(scores))
-    if len(ranks) > count:
-        ranks = np.partition(ranks, count)[:count]
-    return np.sort(ranks) % len(scores)
