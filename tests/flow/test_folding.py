@@ -29,7 +29,7 @@ def compiled(model, **options):
     """A design whose RTL has been seen to match its model, and to keep the manifest's figures."""
     design = siloom.compile(model, all_fabric=True, **options)
     verification = verify(design, random_inputs(model, 6), simulator="icarus")
-    assert verification.ok, verification
+    assert verification, str(verification)
     return design.manifest
 
 

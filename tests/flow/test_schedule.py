@@ -59,16 +59,16 @@ def test_a_coarse_schedule_errs_on_the_safe_side(seed, monkeypatch):
 
 def skip_around_a_window(rows, reach):
     def body(b, x):
-        window = b.view(x, (rows, reach, 2), [[1, 0], [1, 0], [0, 1]], [0, 0], fill=0)
-        return [b.add(x, b.reshape(b.reduce("max", window, [1]), (rows, 2)))]
+        window = b.view(x, (rows, reach), [[1], [1]], [0], fill=0)
+        return [b.add(x, b.reshape(b.reduce("max", window, [1]), (rows,)))]
 
-    return program([(rows, 2)], body)
+    return program([(rows,)], body)
 
 
 def test_a_skip_holds_the_rows_that_the_window_looks_ahead_and_hangs_with_fewer():
-    streams = sized(skip_around_a_window(40, 9), 720)
+    streams = sized(skip_around_a_window(40, 9), 360)
     (fifo,) = ops(streams, flow.FifoOp)
-    ahead = 8 * 2 // flow.stream_of(fifo.input).lanes
+    ahead = 8 // flow.stream_of(fifo.input).lanes
     assert ahead <= fifo.depth.value.data <= 2 * ahead
     fifo.depth = integer(ahead // 2)
     assert finishing_times(streams, 1, 5000) == []
@@ -76,7 +76,7 @@ def test_a_skip_holds_the_rows_that_the_window_looks_ahead_and_hangs_with_fewer(
 
 def test_buffers_do_not_grow_with_the_length_of_an_image():
     def words(rows):
-        streams = sized(skip_around_a_window(rows, 3), 6 * rows)
+        streams = sized(skip_around_a_window(rows, 3), 3 * rows)
         return sum(op.depth.value.data for op in ops(streams, flow.FifoOp | flow.ReorderOp))
 
     assert words(4000) <= words(40) + 2

@@ -1,0 +1,19 @@
+// RUN: siloom-opt %s -p 'flow-cut-ready-chains{clock_mhz=300}' | filecheck %s
+// RUN: siloom-opt %s -p 'flow-cut-ready-chains{clock_mhz=100}' | filecheck %s --check-prefix SLOW
+
+// CHECK:      flow.repack
+// CHECK-NEXT: flow.repack
+// CHECK-NEXT: flow.fifo {{.*}}depth = 2
+// CHECK-NEXT: flow.repack
+// CHECK-NEXT: flow.repack
+// SLOW:       func.func
+// SLOW-NOT:   flow.fifo
+!one = !flow.stream<8x!qint.int<0, 7>>
+!two = !flow.stream<8x!qint.int<0, 7>, lanes 2>
+func.func @chain(%x: !one) -> !one {
+  %a = flow.repack %x : (!one) -> !two
+  %b = flow.repack %a : (!two) -> !one
+  %c = flow.repack %b : (!one) -> !two
+  %d = flow.repack %c : (!two) -> !one
+  func.return %d : !one
+}
