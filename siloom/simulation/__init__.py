@@ -17,7 +17,7 @@ from typing import Any, Self
 from siloom.ports import Array, Port
 from siloom.simulation.bench import WAVEFORM, Bench, stimulus
 from siloom.simulation.results import Activity, Log, Result, SimulationFault
-from siloom.simulation.simulators import SIMULATORS, Simulator, choose_simulator
+from siloom.simulation.simulators import SIMULATORS, Simulator, Workload, choose_simulator
 from siloom.support.errors import CompileError
 from siloom.support.files import write_atomically
 
@@ -96,7 +96,7 @@ class Simulation:
                 shutil.copyfile(self._file(image), self._work / image)
         (self._work / "bench.sv").write_text(self._bench.text())
         cycles = self._manifest["latency_cycles"] + samples * self._manifest["cycles_per_inference"]
-        simulator = choose_simulator(self._choice, cycles, size)(self._work)
+        simulator = choose_simulator(self._choice, Workload(size, cycles, samples))(self._work)
         simulator.build(["bench.sv", *sources], cycles, trace=self._waveform is not None)
         return simulator
 

@@ -6,14 +6,22 @@ import subprocess
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 from siloom.simulation.bench import TOP
 from siloom.support.errors import CompileError
 
-_ICARUS_BUDGET = 100_000_000
-"""Cycles times bytes of Verilog, below which Icarus finishes before Verilator has compiled."""
+
+@dataclass(frozen=True)
+class Workload:
+    """`size` bytes of Verilog, to be run for about `cycles` on `samples`."""
+
+    size: int
+    cycles: int
+    samples: int
+
 
 _VERILATOR_MAIN = """\
 #include "Vbench.h"
@@ -51,6 +59,11 @@ class Simulator(ABC):
     def missing(cls) -> str | None:
         """The first program that this needs and that is not on `PATH`."""
         return next((program for program in cls.programs if shutil.which(program) is None), None)
+
+    @staticmethod
+    @abstractmethod
+    def seconds(load: Workload) -> float:
+        """Roughly how long it takes to build the design and run it twice."""
 
     @abstractmethod
     def build(self, sources: Sequence[str], cycles: int, trace: bool) -> None:
@@ -96,12 +109,18 @@ class Verilator(Simulator):
     programs = ("verilator", "make", "g++")
     packages = "verilator make gxx"
 
+    @staticmethod
+    def seconds(load: Workload) -> float:
+        return 4 + load.size * 15e-6
+
     def build(self, sources: Sequence[str], cycles: int, trace: bool) -> None:
         (self.work / "main.cpp").write_text(_VERILATOR_MAIN)
         # conda's Verilator names compilers that exist only inside an activated environment.
         make = f"CXX=g++ LINK=g++ AR=ar OPT_GLOBAL=-O0 OPT_FAST=-O{int(cycles > 20_000)}"
         options = ["--cc", "--exe", "--build", "-j", str(min(os.process_cpu_count() or 1, 8)), "-MAKEFLAGS", make]
         options += ["-Wno-fatal", "-Wno-lint", "--x-initial", "unique", "--prefix", "Vbench", "--top-module", TOP]
+        # Each C++ file costs a second before its first line, so only a large design gets several.
+        options += ["--output-split", "300000", "--output-split-cfuncs", "3000"]
         self.call(["verilator", *options, *(["--trace"] if trace else []), *sources, "main.cpp"])
 
     def run(self, settings: Mapping[str, int], read: Callable[[str], None]) -> None:
@@ -115,6 +134,11 @@ class Icarus(Simulator):
     name = "icarus"
     programs = ("iverilog", "vvp")
     packages = "iverilog"
+
+    @staticmethod
+    def seconds(load: Workload) -> float:
+        # In an unrolled design every net changes with every sample. In a folded one, few change in any one cycle.
+        return load.size * (1e-6 + load.samples * 70e-9 + load.cycles * 6e-9)
 
     def build(self, sources: Sequence[str], cycles: int, trace: bool) -> None:
         (self.work / "clock.sv").write_text(_ICARUS_CLOCK)
@@ -131,13 +155,11 @@ def _plusargs(settings: Mapping[str, int]) -> list[str]:
     return [f"+{key}={value}" for key, value in settings.items()]
 
 
-def choose_simulator(name: str | None, cycles: int, size: int) -> type[Simulator]:
-    """The one named, or else whichever installed one should finish first on `size` bytes of Verilog."""
+def choose_simulator(name: str | None, load: Workload) -> type[Simulator]:
+    """The one named, or else whichever installed one should finish first."""
     if name is not None and name not in SIMULATORS:
         raise CompileError(f"there is no simulator {name!r}", remedy=f"Name {' or '.join(SIMULATORS)}.")
-    quickest_first: list[type[Simulator]] = (
-        [Icarus, Verilator] if cycles * size < _ICARUS_BUDGET else [Verilator, Icarus]
-    )
+    quickest_first = sorted(SIMULATORS.values(), key=lambda kind: kind.seconds(load))
     for kind in [SIMULATORS[name]] if name else quickest_first:
         if kind.missing() is None:
             return kind
