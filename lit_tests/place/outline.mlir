@@ -12,13 +12,14 @@ func.func @main_graph(%x: tensor<1x2xi8>) -> (tensor<1x2xf32>, tensor<1x2xf32>) 
   func.return %a, %b : tensor<1x2xf32>, tensor<1x2xf32>
 }
 
-// CHECK:      %[[CODES:\S+]], %[[REAL:\S+]] = place.call @fabric_0(%x) on <fabric, int, stream>
-// CHECK-NEXT: place.call @host_0(%[[REAL]]) on <host, float, dense>
+// CHECK:      %[[CODES:\S+]] = place.call @fabric_0(%x) on <fabric, int, stream>
+// CHECK-NEXT: place.call @host_0(%[[CODES]]) on <host, float, dense>
 // CHECK-NEXT: place.call @fabric_1(%[[CODES]])
 
-// Each segment has its own constants.
+// Each segment has its own constants. The codes cross anyway, so the host dequantises them and needs no second port.
 // CHECK:      func.func private @host_0
 // CHECK-NEXT: onnx.Constant
+// CHECK:      onnx.DequantizeLinear
 // CHECK-NEXT: onnx.Mul
 
 // The fabric takes integers, so this segment dequantises for itself.

@@ -79,7 +79,7 @@ def as_plot(outcomes: Sequence[Outcome], device: str) -> str:
     for axis, shown in ((axes.xaxis, EngFormatter()), (axes.yaxis, FuncFormatter(lambda y, _: f"{y * 100:g}%"))):
         axis.set(major_locator=LogLocator(subs=(1, 2, 5), numticks=30), major_formatter=shown)
         axis.set_minor_formatter(NullFormatter())
-    axes.margins(0.12)
+    axes.margins(0.16, 0.1)
     axes.grid()
     axes.legend(loc="lower right")
     return as_svg(figure)

@@ -57,8 +57,7 @@ def on_cluster(address: str, study: Study, points: Sequence[Point]) -> Generator
     try:
         from distributed import Client, as_completed
     except ImportError:
-        remedy = "Install it as siloom's extra `cluster`, or with: pip install distributed"
-        raise CompileError("--scheduler needs Dask", remedy=remedy) from None
+        raise CompileError("--scheduler needs Dask", remedy="Install it with: pip install 'siloom[cluster]'") from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -123,4 +123,4 @@ def test_wrong_requests(cli, flags, message):
 
 def test_without_dask_it_says_how_to_get_it(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "pip install distributed" in cli("explore", "net.onnx", "--scheduler", "unused").err
+    assert "siloom[cluster]" in cli("explore", "net.onnx", "--scheduler", "unused").err

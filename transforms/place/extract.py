@@ -1,6 +1,6 @@
 """Copy some of a graph's operators into a function that stands alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,16 +56,15 @@ def extract(
     outputs: Sequence[SSAValue],
     names: Mapping[SSAValue, str],
     *,
-    repeat: bool = False,
+    repeat: Callable[[SSAValue], bool] | None = None,
     inputs: Sequence[SSAValue] = (),
 ) -> Extract:
     """A function that computes `outputs` with copies of `ops`, and of the constants that they use.
 
-    The fabric works on integers, and a float tensor at its port would need a quantiser. With `repeat`, a float that
-    comes from another segment is therefore computed again, from the nearest integers or quantiser before it.
+    A value from another segment is an argument, unless `repeat` says to compute it again.
     """
     block = Block()
-    needed, crossing, requantised = _trace(set(ops), outputs, repeat)
+    needed, crossing, requantised = _trace(set(ops), outputs, repeat or (lambda _: False))
     ordered = [op for op in _block_of(outputs[0]).ops if op in needed or op in requantised]
     arguments = list(dict.fromkeys([*inputs, *(value for value in names if value in crossing)]))
     mapping: dict[SSAValue, SSAValue] = {value: block.insert_arg(value.type, len(block.args)) for value in arguments}
@@ -88,7 +87,7 @@ def _block_of(value: SSAValue) -> Block:
 
 
 def _trace(
-    members: set[Operation], outputs: Sequence[SSAValue], repeat: bool
+    members: set[Operation], outputs: Sequence[SSAValue], repeat: Callable[[SSAValue], bool]
 ) -> tuple[set[Operation], set[SSAValue], set[Operation]]:
     """The operators to copy, the values that come in, and the quantisers to apply again to their own results."""
     needed: set[Operation] = set()
@@ -100,7 +99,7 @@ def _trace(
         op = value.owner
         if op in needed or value in crossing:
             continue
-        if not isinstance(op, Operation) or not (op in members or _is_constant(op) or (repeat and _repeatable(value))):
+        if not isinstance(op, Operation) or not (op in members or _is_constant(op) or repeat(value)):
             crossing.add(value)
         elif op not in members and _is_idempotent_quantiser(op):
             crossing.add(value)
@@ -116,7 +115,8 @@ def _is_constant(op: Operation) -> bool:
     return kernel_of(op) is None
 
 
-def _repeatable(value: SSAValue) -> bool:
+def fabric_repeats(value: SSAValue) -> bool:
+    """A float at a port would need a quantiser, so the fabric computes it again from the integers before it."""
     op = value.owner
     assert isinstance(op, Operation)
     if dtype_of(value).kind in "iub" or place.REFUSED in op.attributes:

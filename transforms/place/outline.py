@@ -1,7 +1,8 @@
 """Move each segment into a function of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
 from xdsl.context import Context
@@ -12,11 +13,12 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from siloom.dialects import place
-from siloom.dialects.onnx import main_function, output_names, set_output_names, set_tensor_name
+from siloom.dialects.onnx import OnnxOp, main_function, output_names, set_output_names, set_tensor_name
 from siloom.dialects.place import FABRIC, HOST, CallOp, Layout, Place, kernel_of, text_of
 from siloom.support.errors import CompileError
 from siloom.transforms.place.dataflow import label, op_type, operators, producers
-from siloom.transforms.place.extract import Extract, boundary_names, extract
+from siloom.transforms.place.expand_quantisers import can_expand
+from siloom.transforms.place.extract import Extract, boundary_names, extract, fabric_repeats
 from siloom.transforms.place.query import precision_of
 
 OPERATORS = "place.operators"
@@ -78,10 +80,17 @@ def _plan(function: FuncOp, names: dict[SSAValue, str]) -> list[_Plan]:
         plans.append(_Plan("constants", [], constants, extract([], constants, names)))
     for name, members in reversed(segments.items()):
         if outputs := [result for op in members for result in op.results if result in wanted]:
-            part = extract(members, outputs, names, repeat=_kernel(members).target == FABRIC)
+            repeats = {FABRIC: fabric_repeats, HOST: partial(_has_codes_among, wanted)}
+            part = extract(members, outputs, names, repeat=repeats.get(_kernel(members).target))
             plans.append(_Plan(name, [op for op in members if op in part.copies], outputs, part))
             wanted |= dict.fromkeys(part.inputs)
     return plans[::-1]
+
+
+def _has_codes_among(wanted: Container[SSAValue], value: SSAValue) -> bool:
+    """If a tensor's codes leave the fabric anyway, the host dequantises them, and that saves a port."""
+    op = value.owner
+    return isinstance(op, OnnxOp) and op.op_type == "DequantizeLinear" and op.operands[0] in wanted and can_expand(op)
 
 
 def _in_call_order(ops: Sequence[Operation]) -> dict[str, list[Operation]]:

@@ -13,7 +13,7 @@ from siloom.dialects.onnx import main_function
 from siloom.dialects.place import FABRIC, HOST, PlaceAttr, kernel_of
 from siloom.support.errors import CompileError
 from siloom.transforms.place.dataflow import does_work, label, operators, producers, read_outside, reads
-from siloom.transforms.place.extract import as_model, boundary_names, extract
+from siloom.transforms.place.extract import as_model, boundary_names, extract, fabric_repeats
 from siloom.transforms.place.pick_kernels import assignments
 from siloom.transforms.place.query import Platform, Segment, find_target
 from siloom.transforms.place.refusals import refusal_error
@@ -86,7 +86,7 @@ def _demote_stranded(module: ModuleOp, found: Sequence[Stage], input_types: Mapp
     for stage in found:
         if (target := _target(stage[0])) == HOST or not read_outside(stage):
             continue
-        part = extract(stage, read_outside(stage), names, repeat=target == FABRIC)
+        part = extract(stage, read_outside(stage), names, repeat=fabric_repeats if target == FABRIC else None)
         refused = find_target(target).refusals(as_model(part.function, module), part.types_of_inputs(input_types))
         for op in stage:
             if (reason := refused.get(part.copies.get(op, op))) is None:
