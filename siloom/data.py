@@ -74,10 +74,14 @@ def as_csv(arrays: Mapping[str, Array]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     columns = {name: array.reshape(len(array), -1) for name, array in arrays.items()}
-    writer.writerow(f"{name}[{i}]" for name, array in columns.items() for i in range(array.shape[1]))
+    writer.writerow(title for name, array in columns.items() for title in _column_names(name, array.shape[1]))
     for parts in zip(*columns.values(), strict=True):
         writer.writerow(value for part in parts for value in (part.astype(int) if part.dtype == bool else part))
     return text.getvalue()
+
+
+def _column_names(tensor: str, size: int) -> list[str]:
+    return [f"{tensor}[{index}]" for index in range(size)]
 
 
 def _read_file(path: Path, tensors: Sequence[Tensor]) -> dict[str, ArrayLike]:
@@ -85,7 +89,8 @@ def _read_file(path: Path, tensors: Sequence[Tensor]) -> dict[str, ArrayLike]:
         if path.stat().st_size == 0:
             raise CompileError(f"{path} is empty", remedy="Give a file with at least one sample.")
         if path.suffix.lower() in _TABLE_SUFFIXES:
-            return _split_columns(read_table(path, sum(math.prod(tensor.shape) for tensor in tensors)), tensors)
+            names = [name for tensor in tensors for name in _column_names(tensor.name, math.prod(tensor.shape))]
+            return _split_columns(read_table(path, names), tensors)
         with path.open("rb") as file:
             return _read_numpy(file, path)
     except OSError as error:

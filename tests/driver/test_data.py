@@ -55,6 +55,12 @@ def test_tables_as_people_save_them(tmp_path, text):
     assert loaded(tmp_path / "x.CSV").tolist() == ROWS[:, None].tolist()
 
 
+def test_columns_that_bear_the_inputs_names_are_picked_by_name(tmp_path):
+    (tmp_path / "x.csv").write_text("x[2],age,label,x[0],x[1]\n3,40,1,1,2\n")
+    got = load_samples(tmp_path / "x.csv", [Tensor("age", (1, 1), X.dtype), X])
+    assert (got["age"].ravel().tolist(), got["x"].ravel().tolist()) == ([40], [1, 2, 3])
+
+
 def test_a_row_holds_every_input(tmp_path):
     (tmp_path / "x.csv").write_text("1,2,3,4,5,6,7,8,9\n")
     got = load_samples(tmp_path / "x.csv", [X, IMAGE])
@@ -71,6 +77,9 @@ def test_a_row_holds_every_input(tmp_path):
         ("1,x2,3\n4,5,6\n", "line 1, column 2: 'x2'"),
         ("1,,3\n", "column 2: the cell is empty"),
         ("1,2,3\n4,NaN,6\n", "line 2, column 2: 'NaN'"),
+        ("1,2,3\n#DIV/0!,5,6\n", "line 2, column 1: '#DIV/0!'"),
+        ("NA,NA,3\n4,5,6\n", "line 1, column 1: 'NA'"),
+        ("1,2,3\nThe end\n", "line 2: 1 value"),
         ("1,234;2;3\n", "decimals or thousands"),
         ("0,1,2\n4,5,6\n", "column titles or a sample"),
     ],
