@@ -81,9 +81,9 @@ class CircuitOp(RatedOp, Executable):
         self.require(
             self.inputs and all(map(is_integer_tensor, (*self.inputs, *self.outputs))), "it works on !qint.int tensors"
         )
-        widths = [[range_of(value).bits] * prod(shape_of(value)) for value in self.outputs]
+        wanted = [(prod(shape_of(value)), {range_of(value).bits}) for value in self.outputs]
         self.require(
-            [list(map(len, lanes)) for lanes in circuit.results] == widths,
+            [(len(lanes), set(map(len, lanes))) for lanes in circuit.results] == wanted,
             "there must be a word of its type's width for each element of each result",
         )
         for cell in (cell for cell in circuit.cells if cell.kind is Kind.INPUT):

@@ -9,14 +9,14 @@ from siloom.dialects.dp.cells import ACCUMULATORS, Cell, Kind
 from siloom.dialects.dp.circuit import Circuit
 
 
-def _naturals(values: Any, below: int | None = None) -> bool:
+def _naturals(values: Any, bits: int | None = None) -> bool:
     return isinstance(values, tuple) and all(
-        isinstance(value, int) and value >= 0 and (below is None or value < below) for value in values
+        isinstance(value, int) and value >= 0 and (bits is None or value.bit_length() <= bits) for value in values
     )
 
 
 def _is_table(values: Any, address_bits: int, width: int) -> bool:
-    return _naturals(values, 1 << width) and 0 < len(values) <= 1 << address_bits
+    return _naturals(values, width) and 0 < len(values) <= 1 << address_bits
 
 
 def _is_row(tables: Any, addresses: Sequence[int], width: int) -> bool:
@@ -26,7 +26,7 @@ def _is_row(tables: Any, addresses: Sequence[int], width: int) -> bool:
     for table, bits in zip(tables, addresses, strict=True):
         if not isinstance(table, tuple) or len(table) != 2 or not _naturals(table[:1]):
             return False
-        if not _naturals(table[1], 1 << table[0]) or len(table[1]) != 1 << bits:
+        if not _naturals(table[1], table[0]) or len(table[1]) != 1 << bits:
             return False
         width -= table[0]
     return width == 0
@@ -39,9 +39,7 @@ def _shape_rule(cell: Cell) -> tuple[bool, str]:
         case Kind.INPUT:
             return not widths and _naturals(param) and len(param) == 2, "names an operand and a lane"
         case Kind.LUT:
-            holds = (
-                width == 1 and len(widths) == 1 and 0 < widths[0] <= 6 and _naturals((param,), 1 << (1 << widths[0]))
-            )
+            holds = width == 1 and len(widths) == 1 and 0 < widths[0] <= 6 and _naturals((param,), 1 << widths[0])
             return holds, "makes one bit from a truth table of up to six"
         case Kind.ADD:
             return widths == [width, width, 1], "takes two words of its own width and a carry"
@@ -62,7 +60,7 @@ def _shape_rule(cell: Cell) -> tuple[bool, str]:
             holds = not widths and min(param[:2]) > 0 and width == (param.depth - 1).bit_length()
             return holds, "is as wide as its schedule's last address"
         case Kind.ROM:
-            holds = not widths and min(param.schedule[:2]) > 0 and _naturals(param.columns, 1 << param.schedule.depth)
+            holds = not widths and min(param.schedule[:2]) > 0 and _naturals(param.columns, param.schedule.depth)
             return holds and len(param.columns) == width, "has a column as deep as its schedule for each bit"
         case Kind.TOTAL | Kind.PEAK:
             product = cell.kind is Kind.TOTAL and len(widths) == 2 and all(widths)
