@@ -23,11 +23,12 @@ from siloom.transforms.calibration.grids import Array
 from siloom.transforms.calibration.kinds import PRODUCTS, is_float, kind_of
 from siloom.transforms.calibration.masks import soften_masks
 from siloom.transforms.calibration.measurement import errors, errors_alone
-from siloom.transforms.calibration.plan import Plan, plan_quantizers
+from siloom.transforms.calibration.plan import Plan, layer_name, plan_quantizers
 from siloom.transforms.calibration.products import Product
 from siloom.transforms.calibration.report import CalibrationReport, LayerReport
 from siloom.transforms.calibration.rewriting import Format
 from siloom.transforms.calibration.simulation import MAX_BITS, Scheme, Simulation, old_bias, site_bits
+from siloom.transforms.calibration.sites import Use
 from siloom.transforms.calibration.splitting import split_fused_layers
 from siloom.transforms.calibration.widths import MIN_BITS, narrowest
 
@@ -107,7 +108,8 @@ def _check_layers(plan: Plan, options: CalibrationOptions) -> None:
 
 
 def _prepare(function: FuncOp, plan: Plan) -> tuple[Executor, list[Product]]:
-    executor, products = Executor(function, _measured(function)), []
+    probes = [*(use for site in plan.sites for use in site.readers), *plan.weights]
+    executor, products = Executor(function, _measured(function), probes), []
     for op, slot in plan.weights:
         assert isinstance(op, OnnxOp)
         products.append(Product(op, slot, executor.constant(op.operands[slot])))
@@ -116,18 +118,20 @@ def _prepare(function: FuncOp, plan: Plan) -> tuple[Executor, list[Product]]:
     return executor, products
 
 
-def _measured(function: FuncOp) -> list[SSAValue]:
+def _measured(function: FuncOp) -> list[Use]:
     """The float outputs. For a label, or a map of probabilities, the last float tensors that it comes from."""
     end = function.body.block.last_op
     assert end is not None
-    found, pending = dict[SSAValue, None](), list(end.operands)
+    found, pending = dict[SSAValue, Use](), [Use(end, slot) for slot in range(len(end.operands))]
+    seen = set[OnnxOp]()
     while pending:
-        value = pending.pop(0)
-        if is_float(value) and static_shape(value) is not None:
-            found[value] = None
-        elif isinstance(op := value.owner, OnnxOp):
-            pending += [x for slot, x in enumerate(op.operands) if op.constant(slot) is None]
-    return list(found)
+        use = pending.pop(0)
+        if is_float(use.value) and static_shape(use.value) is not None:
+            found.setdefault(use.value, use)
+        elif isinstance(op := use.value.owner, OnnxOp) and op not in seen:
+            seen.add(op)
+            pending += [Use(op, slot) for slot in range(len(op.inputs)) if op.input(slot) and op.constant(slot) is None]
+    return list(found.values())
 
 
 def _report(simulation: Simulation, scheme: Scheme, bits: int | None) -> CalibrationReport:
@@ -150,7 +154,10 @@ def _report(simulation: Simulation, scheme: Scheme, bits: int | None) -> Calibra
     ]
     end = executor.function.body.block.last_op
     names = dict(zip(end.operands if end else (), output_names(executor.function), strict=True))
-    labels = [names.get(value) or tensor_name(value) or f"output {i}" for i, value in enumerate(executor.wanted)]
+    labels = [
+        names.get(use.value) or tensor_name(use.value) or f"the input of {layer_name(use.op)}"
+        for use in executor.wanted
+    ]
     return CalibrationReport(
         len(simulation.samples[0]), bits, dict(zip(labels, map(_rounded, outputs), strict=True)), layers
     )

@@ -23,15 +23,17 @@ BATCH_ELEMENTS = 1 << 23
 
 
 class Executor:
-    """Computes `wanted`, and only what that needs. It must be made anew if the function changes."""
+    """Computes what the `wanted` uses read, and shows taps the `probes` too. It is of no use once the function changes."""
 
-    def __init__(self, function: FuncOp, wanted: Sequence[SSAValue]) -> None:
+    def __init__(self, function: FuncOp, wanted: Sequence[Use], probes: Sequence[Use]) -> None:
         self.function, self.wanted = function, list(wanted)
         self.constants: dict[SSAValue, Array | None] = {}
         self._kernels: dict[Operation, Kernel] = {}
         self._reads: dict[Operation, list[SSAValue]] = {}
         self._steps: dict[Block, list[OnnxOp]] = {}
-        self._prepare(function.body.block, _needed(wanted))
+        needed = _needed([use.value for use in (*wanted, *probes)])
+        self._ends = list(dict.fromkeys([*wanted, *(use for use in probes if use.op not in needed)]))
+        self._prepare(function.body.block, needed)
         self.elements = sum(prod(sizes(x)) for x in function.args)
         self.elements += sum(prod(sizes(y)) * repeats(op) for op in self.ops for y in op.results)
 
@@ -75,8 +77,8 @@ class Executor:
     def run(self, batch: Sequence[Array], taps: Taps) -> list[Array]:
         arguments = [np.asarray(x, dtype_of(value)) for x, value in zip(batch, self.function.args, strict=True)]
         with np.errstate(all="ignore"):
-            values = self._run_block(self.function.body.block, arguments, self.constants, taps, self.wanted)
-        return [np.broadcast_to(y, (len(batch[0]), *y.shape[1:])) for y in values]
+            values = self._run_block(self.function.body.block, arguments, self.constants, taps, self._ends)
+        return [np.broadcast_to(y, (len(batch[0]), *y.shape[1:])) for y in values[: len(self.wanted)]]
 
     def _run_block(
         self,
@@ -84,30 +86,27 @@ class Executor:
         arguments: Sequence[Array],
         outer: Mapping[SSAValue, Array | None],
         taps: Taps,
-        wanted: Sequence[SSAValue],
+        ends: Sequence[Use],
     ) -> list[Array]:
         values = dict(outer)
-        unread = Counter([*wanted, *(x for op in self._steps[block] for x in self._reads[op])])
+        unread = Counter([*(use.value for use in ends), *(x for op in self._steps[block] for x in self._reads[op])])
 
         def define(names: Sequence[SSAValue], arrays: Sequence[Array]) -> None:
             values.update((x, taps[x](a) if x in taps else a) for x, a in zip(names, arrays, strict=False))
 
-        def read(value: SSAValue, use: Use | None) -> Array | None:
-            array = values[value]
-            return taps[use](array) if use is not None and use in taps and array is not None else array
+        def read(use: Use) -> Array | None:
+            array = values[use.value]
+            return taps[use](array) if use in taps and array is not None else array
 
         define(block.args, arguments)
         for op in self._steps[block]:
-            operands = [read(x, Use(op, slot)) for slot, x in enumerate(op.operands)]
+            operands = [read(Use(op, slot)) for slot in range(len(op.operands))]
             define(op.results, self._scan(op, operands, values, taps) if op.regions else self._evaluate(op, operands))
             for x in self._reads[op]:
                 unread[x] -= 1
                 if not unread[x]:
                     values.pop(x, None)
-        end = block.last_op
-        assert end is not None
-        uses = [Use(end, i) if x in end.operands[i : i + 1] else None for i, x in enumerate(wanted)]
-        return [np.asarray(read(x, use)) for x, use in zip(wanted, uses, strict=True)]
+        return [np.asarray(read(use)) for use in ends]
 
     def _evaluate(self, op: OnnxOp, operands: Sequence[Array | None]) -> list[Array]:
         try:
@@ -130,12 +129,13 @@ class Executor:
         body, count = op.regions[0].block, len(operands) - op.attr("num_scan_inputs")
         if body.last_op is None or any(any(op.attr(name, ())) for name in ways):
             raise cannot_evaluate(op)
+        ends = [Use(body.last_op, slot) for slot in range(len(body.last_op.operands))]
         arrays = [np.asarray(x) for x in operands]
         samples = max(map(len, arrays))
         states, steps = [np.broadcast_to(x, (samples, *x.shape[1:])) for x in arrays[:count]], []
         for step in range(arrays[count].shape[1]):
             slices = [x[:, step] for x in arrays[count:]]
-            yielded = self._run_block(body, [*states, *slices], outer, taps, body.last_op.operands)
+            yielded = self._run_block(body, [*states, *slices], outer, taps, ends)
             states = yielded[:count]
             steps.append(yielded[count:])
         return [*states, *(np.stack(column, axis=1) for column in zip(*steps, strict=True))]

@@ -14,7 +14,7 @@ import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
-from siloom.dialects.onnx import OnnxOp, constant_value, dtype_of
+from siloom.dialects.onnx import OnnxOp, constant_value, dtype_of, static_shape
 from siloom.transforms.calibration import kinds
 from siloom.transforms.calibration.kinds import is_float, kind_of, only_moves, sizes
 from siloom.transforms.calibration.masks import above_masks
@@ -124,6 +124,8 @@ class _Planner:
         if not computed and not op.regions:
             fixed = kind in kinds.QUANTIZERS or any(self.form(x) is Form.FIXED for x in op.operands[:1])
             return Held(Form.FIXED if fixed else Form.CONSTANT)
+        if any(static_shape(use.value) is None for use in computed):
+            kind = ""  # Only the host handles a shape that depends on the data.
         if kind in kinds.QUANTIZERS:
             return Held(Form.NARROW)
         if kind in kinds.PRODUCTS:
@@ -136,7 +138,7 @@ class _Planner:
         if kind in kinds.LOOKUPS and computed[0].slot == 0 and not only_moves(op):
             self.need_narrow(computed[0], Role.TERM)
             return Held(Form.LINEAR)
-        if only_moves(op):
+        if kind and only_moves(op):
             held = self.held[op.operands[0]]
             return Held(Form.BENT) if held.form is Form.TABLED else held
         if kind in kinds.EXTREMES and self.form(op.operands[0]) is Form.NARROW:

@@ -115,8 +115,8 @@ class Simulation:
             taps[product.data] = _watching(correlating(product), taps.get(product.data))
         for batch in self.executor.batches(self.samples):
             share = len(batch[0]) / len(self.samples[0])
-            for value, array in zip(self.executor.wanted, self.executor.run(batch, taps), strict=True):
-                require_finite(value, np.maximum(array, -1))  # LogSoftmax gives -inf under a mask.
+            for use, array in zip(self.executor.wanted, self.executor.run(batch, taps), strict=True):
+                require_finite(use.value, np.maximum(array, -1))  # LogSoftmax gives -inf under a mask.
 
     def _noting_mean(self, product: Product) -> Tap:
         return _watching(lambda y: self._means.update({product: _channel_means(product, y)}))
