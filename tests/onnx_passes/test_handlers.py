@@ -47,7 +47,6 @@ def of_inputs(op_type, *shapes, opset=21, constants=(), results=1, **attributes)
         ("InstanceNormalization", [[2, 3, 4, 5], [3], [3]], {"epsilon": 0.1}),
         ("GroupNormalization", [[2, 6, 5], [6], [6]], {"num_groups": 2}),
         ("Scaler", [[2, 3]], {"domain": "ai.onnx.ml", "offset": [1.0, 2.0, 3.0], "scale": [0.5, 2.0, -1.0]}),
-        ("Binarizer", [[2, 9]], {"domain": "ai.onnx.ml", "threshold": 0.25}),
         ("LinearRegressor", [[4, 3]], {**LINEAR, "targets": 2}),
         (
             "LinearClassifier",

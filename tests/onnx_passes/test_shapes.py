@@ -42,11 +42,22 @@ def computed(g, x, n):
     return g.op("Reshape", x, g.op("Concat", g.op("Shape", x, end=1), [-1], axis=0))
 
 
+def partly_computed(g, x, n):
+    return g.op("Reshape", x, g.op("Concat", [n], g.op("Shape", x, start=1, end=2), [-1], axis=0))
+
+
+def expanded_state(g, x, n):
+    """As PyTorch's tracer writes a zero state."""
+    shape = g.op("Concat", g.op("Shape", x, end=1), [1, 6], axis=0)
+    return g.op("Concat", g.op("Expand", np.zeros([n, 1, 6], F), shape), x, axis=1)
+
+
 def flattened_whole(g, x, n):
     return g.op("Reshape", g.op("Flatten", x, axis=0), [n, -1])
 
 
-NETWORKS = [attention_heads, sequence_first, class_token, recurrent, resized, computed, flattened_whole]
+NETWORKS = [attention_heads, sequence_first, class_token, recurrent, resized, computed]
+NETWORKS += [partly_computed, expanded_state, flattened_whole]
 
 
 @pytest.mark.parametrize("batch", [2, 4])

@@ -176,3 +176,10 @@ def test_mutated_parameters_are_never_a_crash(tmp_path_factory, offset, junk):
     data = path.read_bytes()
     path.write_bytes(data[:offset] + junk + data[offset + len(junk) :])
     loads_or_is_refused(path)
+
+
+def test_a_paddle_model_compiles_to_hardware_that_computes_it(tmp_path):
+    path, inputs, expected = small_cnn(tmp_path)
+    np.savez(tmp_path / "calibration.npz", x=np.concatenate([inputs["x"], floats(15, 2, 6, 6)]))
+    design = siloom.compile(path, calibration=tmp_path / "calibration.npz", cycles=200, all_fabric=True)
+    np.testing.assert_allclose(design.run(inputs)["y"], expected, atol=0.05 * np.abs(expected).max())

@@ -5,6 +5,7 @@ same extent. So the batch is followed through the graph, by comparing each tenso
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -27,14 +28,14 @@ class Rebatcher:
     old: int
     new: int
     traced: dict[SSAValue, tuple[int, ...] | None]
-    """The shape of each value at the old size."""
-    computed: set[SSAValue]
-    """Values that derive from a Shape operator, and so follow the new size by themselves."""
+    """The shape of each value at the old size. What derives from a Shape operator has changed by itself."""
     outside: dict[SSAValue, int] = field(default_factory=dict)
     """Where an axis merges the batch with others: how many elements of the axis vary more slowly than the batch."""
 
     def adjust(self, op: OnnxOp) -> None:
         batched = [(x, axis) for x in op.operands if (axis := self._batch_axis(x)) is not None]
+        if op.op_type == "Expand" and not batched:
+            self._expanded_constant(op)
         if not batched or op.domain:
             return
         x, axis = batched[0]
@@ -53,7 +54,9 @@ class Rebatcher:
                     self._repeat(op, index, from_end)
 
     def _batch_axis(self, value: SSAValue) -> int | None:
-        before, after = self.traced.get(value), shape_of(value)
+        return self._changed_axis(self.traced.get(value), shape_of(value))
+
+    def _changed_axis(self, before: Sequence[int] | None, after: Sequence[int | None] | None) -> int | None:
         if before is None or after is None or len(before) != len(after):
             return None
         changed = (i for i, extent in enumerate(after) if extent and before[i] * self.new == extent * self.old)
@@ -83,26 +86,31 @@ class Rebatcher:
         )
 
     def _target_shape(self, op: OnnxOp, index: int, axis: int) -> None:
-        extents = None if op.input(index) in self.computed else integers(op.input(index))
-        if extents is None:
+        extents, traced = integers(op.input(index)), self.traced.get(op.results[0])
+        if extents is None or traced is None:
             return
         if op.op_type == "Expand":
-            axis += len(extents) - len(shape_of(op.operands[0]) or ())
-        elif listed := op.attr("axes"):
-            axis = listed.index(axis) if axis in listed else -1
-        if 0 <= axis < len(extents) and extents[axis] > 0 and extents[axis] % self.old == 0:
-            extents[axis] = extents[axis] // self.old * self.new
+            axis += len(traced) - len(shape_of(op.operands[0]) or ())
+        listed = [item % len(traced) for item in op.attr("axes") or range(-len(extents), 0)]
+        if axis in listed and extents[listed.index(axis)] == traced[axis] and traced[axis] % self.old == 0:
+            extents[listed.index(axis)] = traced[axis] // self.old * self.new
             _set_constant(op, index, np.array(extents, np.int64))
+
+    def _expanded_constant(self, op: OnnxOp) -> None:
+        """PyTorch expands an initial state to the batch size that it computes, but stores it at the traced one."""
+        extents, traced = integers(op.input(1)), self.traced.get(op.results[0])
+        if extents and traced and (axis := self._changed_axis(traced[-len(extents) :], extents)) is not None:
+            self._repeat(op, 0, axis - len(extents))
 
     def _repeat(self, op: OnnxOp, index: int, axis: int) -> None:
         """Resize a constant that holds the same for each sample, such as an initial state or a class token."""
         array = constant_value(op.input(index))
-        if array is None or op.input(index) in self.computed or not -array.ndim <= axis < array.ndim:
+        if array is None or array.shape != self.traced.get(op.operands[index]) or not -array.ndim <= axis < array.ndim:
             return
         if array.shape[axis] == 1 or array.shape[axis] % self.old:
             return
         moved = np.moveaxis(array, axis, 0)
-        samples = moved.reshape(self.outside[op.results[0]], self.old, -1, *moved.shape[1:])
+        samples = moved.reshape(self.outside.get(op.results[0], 1), self.old, -1, *moved.shape[1:])
         if (samples != samples[:, :1]).any():
             raise CompileError(
                 f"a constant differs between the {self.old} samples that the model was traced with",

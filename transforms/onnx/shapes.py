@@ -115,11 +115,7 @@ def _rebatcher(function: FuncOp, wanted: Mapping[SSAValue, Shape], folder: Folde
         extents = [new if old is None else old for old, new in zip(shape_of(x) or shape, shape, strict=True)]
         set_type(twins[x], tensor_type(element_of(x), extents))
     _propagate(copy, folder, None)
-    computed: set[SSAValue] = set()
-    for op in function.body.block.ops:
-        if isinstance(op, OnnxOp) and (op.op_type in ("Shape", "Size") or computed.intersection(op.operands)):
-            computed.update(op.results)
-    return Rebatcher(*change, {value: static_shape(twin) for value, twin in twins.items()}, computed)
+    return Rebatcher(*change, {value: static_shape(twin) for value, twin in twins.items()})
 
 
 def _propagate(function: FuncOp, folder: Folder, rebatcher: Rebatcher | None) -> None:
@@ -138,8 +134,8 @@ def _propagate(function: FuncOp, folder: Folder, rebatcher: Rebatcher | None) ->
                 constants = [folded] if isinstance(folded, SSAValue) else [x for x in folded if x is not None]
                 for old, new in zip(op.results, constants, strict=True):
                     set_tensor_name(new, tensor_name(old))
-                    if rebatcher is not None and old in rebatcher.computed:
-                        rebatcher.computed.add(new)
+                    if rebatcher is not None:
+                        rebatcher.traced[new] = rebatcher.traced.get(old)
                 Rewriter.replace_op(op, [], constants)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from xdsl.ir import SSAValue
 
-from siloom.dialects.onnx import Graph, OnnxOp, dtype_of
+from siloom.dialects.onnx import Graph, OnnxOp
 from siloom.transforms.onnx.build import cast, like, reshape
 from siloom.transforms.onnx.handlers import HANDLERS
 from siloom.transforms.onnx.rewriting import Declined, Replacement, known
@@ -20,13 +20,6 @@ def scaler(op: OnnxOp, g: Graph) -> Replacement:
         if values := op.attr(name):
             y = g.op(op_type, y, like(g, values if len(values) > 1 else values[0], y))
     return y
-
-
-@HANDLERS.register("Binarizer", domain=ML)
-def binarizer(op: OnnxOp, g: Graph) -> Replacement:
-    x = op.operands[0]
-    above = g.op("Greater", cast(g, x, np.float64) if dtype_of(x).kind == "i" else x, op.attr("threshold"))
-    return cast(g, above, dtype_of(x))
 
 
 @HANDLERS.register("ArrayFeatureExtractor", domain=ML)
