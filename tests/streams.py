@@ -1,5 +1,6 @@
 """Small functions of flow ops, built by hand, and their hardware."""
 
+import re
 import subprocess
 from dataclasses import replace
 
@@ -92,6 +93,14 @@ class Streams:
         return ModuleOp([FuncOp("dut", signature, Region(self.block))])
 
 
+def _without_collisions(verilog):
+    """Make a RAM's word unknown just before it is written, since vendors differ on what a read then gets."""
+    write = r"always @\(posedge aclk\) begin\s+if \(([^;]*?)\)\s+(\w+\[[^;]*?\]) <="
+    strict, count = re.subn(write, r"always @(negedge aclk) if (\1) \2 <= 'x;\n\g<0>", verilog)
+    assert count == verilog.count("no_rw_check")
+    return strict
+
+
 class Hardware:
     """The RTL of a module of flow ops, written to `folder`, with a manifest for it."""
 
@@ -136,7 +145,8 @@ class Hardware:
     def check(self, simulator="icarus", count=8):
         """The RTL equals the interpreter, with and without stalls. Returns the run without."""
         inputs, expected = self.samples(count)
-        with Simulation(self.folder, self.manifest, simulator=simulator) as simulation:
+        (self.folder / "strict.sv").write_text(_without_collisions((self.folder / "dut.sv").read_text()))
+        with Simulation(self.folder, self.manifest | {"sources": ["strict.sv"]}, simulator=simulator) as simulation:
             for stall in (40, 0):
                 result = simulation.run(inputs, stall_percent=stall, seed=stall)
                 for name, codes in expected.items():
