@@ -20,7 +20,7 @@ from siloom.lowering.onnx_to_qint.linear import (
     total,
     whole,
 )
-from siloom.lowering.onnx_to_qint.lines import ClippedLine, RoundedLine, clipped_line, round_line
+from siloom.lowering.onnx_to_qint.lines import MAX_LEVELS, ClippedLine, RoundedLine, clipped_line, round_line
 from siloom.lowering.onnx_to_qint.moves import settle
 from siloom.lowering.onnx_to_qint.primitives import ADD, MAX, MIN, MULTIPLY, SELECT, Count, Positive, Round, X, add, mul
 from siloom.lowering.onnx_to_qint.quantisers import Quantiser
@@ -33,6 +33,9 @@ from siloom.lowering.onnx_to_qint.values import Constant, Deferred, Linear, Mapp
 from siloom.support.errors import CompileError, InvalidModel, Unquantised
 
 _ALGEBRAIC = (ADD, MULTIPLY, MIN, MAX, SELECT)
+_NARROW_BITS = 8  # any function of so few bits is best as one table
+# A comparison with zero is a rounding that saturates to 0 and 1.
+_ABOVE_ZERO, _AT_LEAST_ZERO = Quantiser(CEIL, exact(0), exact(1)), Quantiser(FLOOR, exact(0), exact(1), shift=exact(1))
 
 
 def as_mapped(value: Linear | Mapped) -> Mapped:
@@ -95,12 +98,13 @@ def _round(b: Builder, value: Mapped, quantiser: Quantiser) -> SSAValue:
     x, expression = of_one_integer(b, value)
     if line := clipped_line(expression):
         return round_line(b, x, _rounded(line, quantiser))
+    fine = range_of(x).bits > _NARROW_BITS and np.max(quantiser.high - quantiser.low) > MAX_LEVELS
+    if fine and (knee := find_knee(expression)):
+        sides = (round_line(b, x, _rounded(side, quantiser)) for side in (knee.above, knee.below))
+        return b.select(_round(b, Mapped(value.shape, (Term(x, exact(1)),), knee.test), _AT_LEAST_ZERO), *sides)
     try:
         return tabulate(b, x, quantiser.codes_of(expression))
     except TooFineError:
-        if knee := find_knee(expression):
-            sides = (round_line(b, x, _rounded(side, quantiser)) for side in (knee.above, knee.below))
-            return b.select(tabulate(b, x, knee.test), *sides)
         if is_algebraic(expression):
             return _round(b, as_mapped(to_linear(b, value)), quantiser)
         return _round(b, as_mapped(approximate(b, x, expression, np.min(np.abs(quantiser.scale)) / 2)), quantiser)
@@ -179,25 +183,18 @@ def _whole_function(b: Builder, value: Mapped) -> Linear | None:
     if not _is_logic(part):
         return None
     x, expression = of_one_integer(b, value)
-    if not _rounds(part) and range_of(x).bits > 12 and any(_is_rounding(inner) for inner in walk(part)):
+    if not _rounds(part) and range_of(x).bits > _NARROW_BITS:
         return None
     try:
         return linear(tabulate(b, x, expression))
     except TooFineError:
-        if _rounds(part):
-            raise CompileError("it changes its value too often to be tabulated", node=part.node) from None
-        return None
+        raise CompileError("it changes its value too often to be tabulated", node=part.node) from None
 
 
 def _as_quantiser(function: Function) -> Quantiser | None:
-    """A comparison with zero is a rounding that saturates to 0 and 1."""
     if isinstance(function, Positive):
-        return Quantiser(FLOOR if function.or_zero else CEIL, exact(0), exact(1), shift=exact(int(function.or_zero)))
+        return _AT_LEAST_ZERO if function.or_zero else _ABOVE_ZERO
     return Quantiser(function.mode) if isinstance(function, Round) else None
-
-
-def _is_rounding(part: Expression) -> bool:
-    return isinstance(part, Call) and isinstance(part.function, Round)
 
 
 def _inexact(part: Call) -> Unquantised:

@@ -7,13 +7,13 @@ import numpy as np
 from siloom.lowering.onnx_to_qint.exact import Array, exact
 from siloom.lowering.onnx_to_qint.expressions import Argument, Call, Expression, Literal, walk
 from siloom.lowering.onnx_to_qint.lines import ClippedLine, clipped_line
-from siloom.lowering.onnx_to_qint.primitives import ADD, MAX, MIN, MULTIPLY, NOT_NEGATIVE, X, add, mul, of
+from siloom.lowering.onnx_to_qint.primitives import ADD, MAX, MIN, MULTIPLY, X, add, mul
 
 type _Line = tuple[Array, Array]  # gain and offset
 
 
 class Knee(NamedTuple):
-    """The function is `above` where `test` is 1, and `below` where it is 0."""
+    """The function is `above` where `test` is at least zero, and `below` elsewhere."""
 
     test: Expression
     above: ClippedLine
@@ -25,7 +25,7 @@ def find_knee(expression: Expression) -> Knee | None:
     above, below = (clipped_line(_on_one_side(expression, knees, side)) for side in (True, False))
     if not knees or above is None or below is None:
         return None
-    return Knee(of(NOT_NEGATIVE, add(mul(X, knees[0][0]), knees[0][1])), above, below)
+    return Knee(add(mul(X, knees[0][0]), knees[0][1]), above, below)
 
 
 def _on_one_side(expression: Expression, knees: list[_Line], above: bool) -> Expression:

@@ -1,5 +1,6 @@
 """A case is a model, the options to compile it with, and samples to run. It can be drawn at random or read as text."""
 
+import hashlib
 import json
 import math
 from dataclasses import dataclass
@@ -25,6 +26,11 @@ class Case:
         samples = {name: array.tolist() for name, array in self.inputs.items()}
         return f"# {json.dumps(self.options)}\n# {json.dumps(samples)}\n{onnx.printer.to_text(self.model)}\n"
 
+    @property
+    def digest(self):
+        """The same for two cases of one model."""
+        return hashlib.sha256(self.model.SerializeToString(deterministic=True)).hexdigest()[:16]
+
     @staticmethod
     def parse(text):
         options, samples = (json.loads(line[1:]) for line in text.splitlines()[:2])
@@ -37,10 +43,10 @@ class Case:
 def cases(draw):
     g = Sketch(draw)
     sizes = [g.pick(*SIZES) for _ in range(g.number(1, 3))]
-    while math.prod(sizes) > 100:
+    while math.prod(sizes) > 60:
         sizes[np.argmax(sizes)] //= 2
     tensors, outputs = [g.source([1, *sizes])], []
-    for _ in range(g.number(1, 4)):
+    for _ in range(g.number(1, 3)):
         if len(tensors) > 1 and g.rarely():
             outputs.append(tensors[-1])
             tensors.append(g.pick(*tensors))

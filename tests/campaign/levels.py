@@ -1,4 +1,6 @@
-"""Take one case down through the compiler, by way of text between the passes, and check its values after each."""
+"""Compile one case as a user would, and check its values after every pass and at last in RTL."""
+
+from unittest import mock
 
 import lowered
 import numpy as np
@@ -6,18 +8,20 @@ import reference
 from xdsl.parser import Parser
 
 import siloom
-from siloom.dialects import interpreter, qint
-from siloom.lowering.onnx_to_qint import approximations, lower_to_qint
-from siloom.transforms.onnx import fix_shapes
-from siloom.transforms.qint import ImplementSteps
+from siloom.dialects import flow, interpreter, qint
+from siloom.dialects.syntax import listed
+from siloom.lowering.onnx_to_qint import approximations
+from siloom.runner import Runner
+from siloom.targets import Engine
 
+FLOAT_ERROR = 2.0**-44  # of decoding codes, which is done in float64
+STALL_PERCENT = 35
 CONTEXT = siloom.context()
+LEVEL_ENDS = ("qint-check", "convert-qint-to-flow", "flow-insert-forks", "flow-check")
 
 
-def through_text(module, unless=None):
-    """Replaces the module's contents by what its text parses to, and returns the text."""
-    if (text := str(module)) == unless:
-        return text
+def through_text(module, text):
+    """Replaces the module's contents by what its text parses to."""
     parsed = Parser(CONTEXT, text).parse_module()
     parsed.verify()
     assert parsed.is_structurally_equivalent(module) or str(parsed) == text, "the IR changes on its way through text"
@@ -27,57 +31,124 @@ def through_text(module, unless=None):
         op.detach()
         module.body.block.add_op(op)
     module.attributes = parsed.attributes
-    return text
 
 
 def assert_equal(got, want, where, tolerance=0):
-    wrong = ~(np.abs(got.reshape(want.shape) - want) <= tolerance)
-    assert not wrong.any(), f"wrong values {where}: {got.reshape(want.shape)[wrong][:4]} for {want[wrong][:4]}"
+    got = got.reshape(want.shape)
+    wrong = ~np.asarray(np.abs(got - want) <= tolerance)
+    assert not wrong.any(), f"wrong values {where}: {got[wrong][:4]} for {want[wrong][:4]}"
 
 
-def compare_with_reference(module, outputs, expected, case):
-    """Returns whether every output could be compared. One behind an approximation's quantiser has no bound."""
-    last = {node.output[0]: node.name for node in case.model.graph.node}
-    bounds = dict.fromkeys(expected, 0)
-    for approximation in approximations.listed(module):
-        ends = [name for name in expected if last[name] == approximation["node"]]
-        if not ends or any(name in node.input for node in case.model.graph.node for name in ends):
-            return False
-        bounds[ends[0]] += approximation["bound"]
-    for port, codes in zip(qint.port_codes(interpreter.only_function(module))[1], outputs, strict=True):
-        want, origin = expected[port.tensor], np.abs(port.decode(0 * codes))
-        rounding = 2.0**-44 * (np.abs(want) + origin.reshape(want.shape))  # of the decoding, which is in float64
-        assert_equal(port.decode(codes), want, f"of {port.tensor}", rounding + bounds[port.tensor])
-    return True
+class SoftwareDone(Exception):
+    """Ends a compile at the last level that has an interpreter of tensors or streams."""
 
 
-def check_software(case):
-    """Returns what became of the case: "exact", or "approximated" if only the levels could be compared."""
-    expected, options = reference.evaluate(case.model, case.inputs), case.options
-    module = siloom.import_model(case.model)
-    through_text(module)
-    fix_shapes(module, {})
-    siloom.optimize(module)
-    through_text(module)
-    if not any(node.domain.endswith("channels_last") or node.op_type == "Scan" for node in []):
-        first = {name: array[-1:] for name, array in case.inputs.items()}
-        for name, got in reference.evaluate(siloom.export_model(module), first).items():
-            want = expected[name][-1:]
-            assert_equal(got, want, f"of {name} after the onnx passes", 2.0**-44 * np.abs(want))
-    known = {}
+class Checker(Runner):
+    """The first integer program must give the reference's values, and every later level that program's codes."""
 
-    def run_pass(a_pass, module):
-        a_pass.apply(CONTEXT, module)
-        before, known["text"] = known.get("text"), through_text(module, known.get("text"))
-        if known["text"] == before:
+    def __init__(self, case, thorough, hardware):
+        with mock.patch("siloom.runner.context", return_value=CONTEXT):
+            super().__init__()
+        self.case, self.thorough, self.hardware = case, thorough, hardware
+        self.expected = reference.evaluate(case.model, case.inputs)
+        self.text = self.inputs = self.outputs = self.verdict = None
+
+    def dump(self, name, module):
+        """The driver calls this after every step."""
+        if not (name in ("import", "optimize") or self._is_integers(module)):
             return
-        known.setdefault("inputs", lowered.encode(module, case.inputs))
-        outputs = interpreter.run(module, known["inputs"])
-        if "outputs" not in known:
-            known.update(outputs=outputs, exact=compare_with_reference(module, outputs, expected, case))
-        for got, want in zip(outputs, known["outputs"], strict=True):
-            assert_equal(got, want, f"after {a_pass.name}")
+        if self.thorough and (text := str(module)) != self.text:
+            through_text(module, text)
+            self.text = text
+        if name == "optimize":
+            self._check_onnx(module)
+        elif name == "convert-onnx-to-qint":
+            self.inputs = lowered.encode(module, self.case.inputs)
+            self.outputs = interpreter.run(module, self.inputs)
+            self.verdict = self._check_integers(module)
+        elif name in LEVEL_ENDS or (self.thorough and name != "import"):
+            for got, want in zip(self._run(module), self.outputs, strict=True):
+                assert_equal(got, want, f"after {name}")
+        if name == "flow-check" and not self.hardware:
+            raise SoftwareDone
 
-    steps = ImplementSteps(options["cycles"] or 256, options.get("device", "xc7z020"), options.get("use_dsp", True))
-    lower_to_qint(module, options.get("input_types"), run_pass, steps)
-    return "exact" if known["exact"] else "approximated"
+    @staticmethod
+    def _is_integers(module):
+        arguments = getattr(module.body.block.first_op, "args", None)
+        return arguments and "!qint" in str(arguments[0].type)
+
+    def _check_onnx(self, module):
+        last = {name: array[-1:] for name, array in self.case.inputs.items()}
+        for name, got in reference.evaluate(siloom.export_model(module), last).items():
+            want = self.expected[name].reshape(len(next(iter(self.case.inputs.values()))), -1)[-1]
+            assert_equal(got, want, f"of {name} after the onnx passes", FLOAT_ERROR * np.abs(want))
+
+    def _check_integers(self, module):
+        """An approximation's bound holds for its own result, so only one that ends the graph can be compared."""
+        nodes, bounds = self.case.model.graph.node, dict.fromkeys(self.expected, 0)
+        read = {name for node in nodes for name in node.input}
+        ends = {node.name: node.output[0] for node in nodes if node.output[0] in bounds.keys() - read}
+        for approximation in approximations.listed(module):
+            if approximation["node"] not in ends:
+                return "compared between levels"
+            bounds[ends[approximation["node"]]] += approximation["bound"]
+        for port, codes in zip(qint.port_codes(interpreter.only_function(module))[1], self.outputs, strict=True):
+            want = self.expected[port.tensor]
+            error = FLOAT_ERROR * (np.abs(want) + np.abs(port.decode(0 * codes)).reshape(want.shape))
+            assert_equal(port.decode(codes), want, f"of {port.tensor}", error + bounds[port.tensor])
+        return "within bound" if any(bounds.values()) else "exact"
+
+    def _run(self, module):
+        """The outputs' codes, from tensors or from streams."""
+        function = interpreter.only_function(module)
+        if not isinstance(function.args[0].type, flow.StreamType):
+            return interpreter.run(module, self.inputs)
+        beats, tensors = [], []
+        for port, marks, x in zip(function.args, function.arg_attrs, self.inputs, strict=True):
+            elements = x.transpose(_order(marks)).reshape(len(x), -1)
+            beats.append(flow.stream_of(port).packing.pack(elements))
+        results = function.get_return_op().operands, function.res_attrs, interpreter.run(module, beats), self.outputs
+        for port, marks, y, like in zip(*results, strict=True):
+            elements = flow.stream_of(port).packing.unpack(y).reshape(like.transpose(_order(marks)).shape)
+            tensors.append(elements.transpose(np.argsort(_order(marks))))
+        return tensors
+
+
+def _order(marks):
+    return [0, *(axis + 1 for axis in listed(marks.data[flow.PORT_AXES]))]
+
+
+def _compile(checker):
+    with mock.patch("siloom.pipeline.Runner", return_value=checker):
+        return siloom.compile(checker.case.model, all_fabric=True, **checker.case.options)
+
+
+def check_software(case, thorough=True):
+    """Returns how far the reference could judge the case.
+
+    Values are checked at the end of each level. If `thorough`, they are after each pass, and the IR goes through text.
+    """
+    checker = Checker(case, thorough, hardware=False)
+    try:
+        _compile(checker)
+    except SoftwareDone:
+        return checker.verdict
+    raise AssertionError("the compile did not reach the flow level")
+
+
+def check_hardware(case, thorough=False):
+    """Also simulates the RTL, freely and under random stalls, and holds it to the manifest's timing."""
+    checker = Checker(case, thorough, hardware=True)
+    design = _compile(checker)
+    (entry,), (segment,) = design.manifest["segments"], design.program.segments.values()
+    codes = segment.by_name(checker.inputs)
+    with segment.simulation(Engine("rtl", simulator="icarus")) as simulation:
+        free, stalled = simulation.run(codes), simulation.run(codes, stall_percent=STALL_PERCENT)
+    for where, result in (("in RTL", free), ("in RTL under stalls", stalled)):
+        for port, want in zip(entry["outputs"], checker.outputs, strict=True):
+            assert_equal(result.outputs[port["tensor"]], want, where)
+    if not entry["combinational"]:
+        assert entry["cycles_per_inference"] <= (case.options["cycles"] or np.inf)
+        for measured, key in ((free.interval, "cycles_per_inference"), (free.latency, "latency_cycles")):
+            assert abs(entry[key] - measured) <= max(0.05 * measured, 1), f"{key} is {entry[key]}, not {measured}"
+    return checker.verdict

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from onnx import numpy_helper
 
 SIZES = (1, 2, 3, 4, 5, 7, 8, 11, 13)
-MAX_ELEMENTS = 160
+MAX_ELEMENTS = 72
 CODE_TYPES = (np.int8, np.uint8, np.int16, np.uint16)
 
 

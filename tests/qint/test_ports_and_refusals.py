@@ -3,6 +3,7 @@ import pytest
 from graphs import Graph
 from lowered import canonical, check, lower, ops
 
+import siloom
 from siloom.dialects import interpreter, qint
 from siloom.lowering.onnx_to_qint import parse_input_type, unsupported
 from siloom.support.errors import CompileError, InvalidModel, Unquantised
@@ -126,3 +127,12 @@ def test_a_quantiser_after_a_host_operator_restarts_the_fabric():
     reasons = {op.node_name: type(reason) for op, reason in unsupported(module).items()}
     assert reasons == {"host": CompileError, "floating": Unquantised}
     assert str(module) == before
+
+
+def test_a_fault_of_the_model_is_not_hidden_by_moving_its_node_to_the_host():
+    g = Graph()
+    x = g.op("Log", g.dequantize(g.input("x", [1, 2]), 0.03), name="risky")
+    model = g.model(y=g.quantize(x, 0.1))
+    with pytest.raises(InvalidModel, match=r"node 'risky'.*undefined at"):
+        siloom.compile(model)
+    assert siloom.compile(model, place={"risky": "host"}).manifest["host_ops"]

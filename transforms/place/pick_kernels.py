@@ -16,7 +16,7 @@ from siloom.dialects.place import FABRIC, HOST, Layout, Place, PlaceAttr, Precis
 from siloom.support.errors import CompileError
 from siloom.transforms.place.dataflow import label, operators
 from siloom.transforms.place.query import SupportQuery, find_target
-from siloom.transforms.place.refusals import Refusals, check_quantised, refusal_error
+from siloom.transforms.place.refusals import Refusals, check_quantised, check_valid, refusal_error
 
 FACTORS = {"target": 4.0, "precision": 2.0, "layout": 1.0}
 
@@ -76,6 +76,7 @@ class PickKernels(ModulePass):
         targets = {name: find_target(name) for name in [*(wish.target for wish in wishes), *pins.values()]}
         refused = {name: target.refusals(op, assignments(self.input_types)) for name, target in targets.items()}
         off_fabric = {each: refused[FABRIC][each] for each in ops if each in refused.get(FABRIC, {})}
+        check_valid(off_fabric, pins)
         if not self.calibrated:
             check_quantised(main_function(op), off_fabric, pins)
         if self.all_fabric and off_fabric:

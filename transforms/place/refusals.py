@@ -6,12 +6,20 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from siloom.dialects.place import FABRIC
-from siloom.support.errors import CompileError, Unquantised
+from siloom.support.errors import CompileError, InvalidModel, Unquantised
 from siloom.transforms.place.dataflow import QUANTISERS, components, label, op_type, operators
 
 type Refusals = Mapping[Operation, CompileError]
 
 _SIGNS_OF_QUANTISATION = (*QUANTISERS, "DequantizeLinear", "MultiThreshold", "Trunc", "MatMulInteger")
+
+
+def check_valid(refused: Refusals, pins: Mapping[Operation, str]) -> None:
+    """Raise a fault of the model itself, such as a zero scale, unless the user has put that node off the fabric."""
+    excused = {label(op) for op, target in pins.items() if target != FABRIC}
+    for op, reason in refused.items():
+        if isinstance(reason, InvalidModel) and (node := reason.node or label(op)) not in excused:
+            raise InvalidModel(reason.cause, node=node, remedy=reason.remedy)
 
 
 def check_quantised(function: FuncOp, refused: Refusals, pins: Mapping[Operation, str]) -> None:
