@@ -76,6 +76,7 @@ PASSES: dict[str, str] = {
     # dp
     "convert-qint-to-dp": "siloom.lowering.qint_to_dp:ConvertQintToDp",
     "dp-trim": "siloom.transforms.dp.trim:Trim",
+    "dp-fuse-signs": "siloom.transforms.adders.signs:FuseSigns",
     "dp-pack-roms": "siloom.transforms.dp.pack_roms:PackRoms",
     "dp-pipeline": "siloom.transforms.dp.pipeline:Pipeline",
     "dp-check": "siloom.transforms.dp.check:CheckDp",

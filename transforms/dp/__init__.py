@@ -3,6 +3,7 @@
 from xdsl.passes import ModulePass
 
 from siloom.support.device import Device
+from siloom.transforms.adders.signs import FuseSigns
 from siloom.transforms.dp.check import CheckDp
 from siloom.transforms.dp.pack_roms import PackRoms
 from siloom.transforms.dp.pipeline import Pipeline
@@ -11,4 +12,5 @@ from siloom.transforms.dp.trim import Trim
 
 def passes(device: Device, clock_mhz: float, stages: int | None = None) -> list[ModulePass]:
     """What follows convert-qint-to-dp. `stages`, if given, bounds the sum of the kernels' latencies."""
-    return [Trim(), PackRoms(device.source), Pipeline(device.source, clock_mhz, stages), CheckDp()]
+    name = device.source
+    return [Trim(), FuseSigns(name), PackRoms(name), Pipeline(name, clock_mhz, stages), CheckDp()]
