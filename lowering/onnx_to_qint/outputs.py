@@ -62,7 +62,7 @@ def _rounded(b: Builder, value: Mapped) -> Scaled:
     x, expression = of_one_integer(b, value)
     if not math.isfinite(magnitude):
         # Evaluating it finds any domain error. Otherwise there is a pole between two inputs, which a table spans.
-        magnitude = 1.0 if range_of(x).bits <= MAX_TABLE_BITS else math.inf
+        magnitude = 1.0 if range_of(x).bits <= MAX_TABLE_BITS or math.isnan(magnitude) else math.inf
     if not magnitude < (math.inf if is_algebraic(expression) else 2**WHOLE_BITS):
         raise Unquantised("its result is too large for a port, and no quantiser bounds it", remedy="Quantise it.")
     exponent = math.frexp(magnitude)[1]

@@ -23,7 +23,7 @@ BATCH_ELEMENTS = 1 << 23
 
 
 class Executor:
-    """Computes what the `wanted` uses read, and shows taps the `probes` too. It is of no use once the function changes."""
+    """Computes what the `wanted` uses read, and shows taps the `probes` too. The function must not change."""
 
     def __init__(self, function: FuncOp, wanted: Sequence[Use], probes: Sequence[Use]) -> None:
         self.function, self.wanted = function, list(wanted)

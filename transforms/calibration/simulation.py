@@ -174,10 +174,9 @@ class Simulation:
         """What makes the float graph compute as the quantised one will, or as if only `layers` were quantised."""
         taps: dict[SSAValue | Use, Tap] = {}
         for site, grid in scheme.grids.items():
-            if layers is None:
-                taps |= dict.fromkeys(site.places, grid.snap)
-            elif any(layer in layers for layer in site.layers):
-                taps |= dict.fromkeys(site.readers, grid.snap)
+            if layers is None or any(layer in layers for layer in site.layers):
+                for use in dict.fromkeys(site.places if layers is None else site.readers):
+                    taps[use] = _after(taps[use], grid.snap) if use in taps else grid.snap
         for product, (codes, scales) in scheme.weights.items():
             if layers is None or product.op.node_name in layers:
                 taps[product.use] = _giving((codes * scales).astype(product.weights.dtype)[np.newaxis])
@@ -192,6 +191,10 @@ def _watching(see: Callable[[Array], None], then: Tap | None = None) -> Tap:
         return then(x) if then else x
 
     return tap
+
+
+def _after(first: Tap, second: Tap) -> Tap:
+    return lambda x: second(first(x))
 
 
 def _giving(array: Array) -> Tap:

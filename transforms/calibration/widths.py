@@ -11,11 +11,14 @@ MIN_BITS = 2
 PROBE_BITS = 6
 # After bisection, this many layers, the costliest first, are each tried one bit narrower.
 POLISHED = 12
+# The search aims at this share of the limit. The rest is for what hardware approximates, such as a softmax.
+MARGIN = 0.95
 
 
 def narrowest(simulation: Simulation, limit: float, pinned: Widths) -> Scheme:
     """Every output's error on all the samples is at most `limit`. Layers in `pinned` keep those widths."""
     ladder, layers = _ladder(simulation, pinned), simulation.plan.layers
+    limit, asked = limit * MARGIN, limit
     few = trial_samples(simulation, 2 * (len(ladder).bit_length() + POLISHED))
 
     def error(scheme: Scheme, *, quickly: bool) -> float:
@@ -28,7 +31,7 @@ def narrowest(simulation: Simulation, limit: float, pinned: Widths) -> Scheme:
     while not (reached := error(scheme := simulation.scheme(ladder[rung]), quickly=False)) <= limit:
         if rung == len(ladder) - 1:
             raise CompileError(
-                f"an error of {limit:g} is out of reach: the widest layers give {reached:.3g}",
+                f"an error of {asked:g} is out of reach: the widest layers give {reached:.3g}",
                 remedy="Raise --max-error" + (", or the widths given with --layer-bits." if pinned else "."),
             )
         rung, stride = min(rung + stride, len(ladder) - 1), 2 * stride

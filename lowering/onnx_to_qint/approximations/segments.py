@@ -14,7 +14,7 @@ from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder, range_of
 from siloom.lowering.onnx_to_qint.approximations.fixed import Fixed, on_one_scale, scale_up
-from siloom.lowering.onnx_to_qint.exact import Array, floats
+from siloom.lowering.onnx_to_qint.exact import Array
 from siloom.lowering.onnx_to_qint.expressions import Evaluator
 from siloom.lowering.onnx_to_qint.values import Scaled
 from siloom.support.errors import CompileError
@@ -31,9 +31,14 @@ _REMEDY = "Quantise its input to 16 bits or fewer, or its result to fewer bits, 
 
 def piecewise(b: Builder, x: SSAValue, gain: Array, offset: Array, curve: Evaluator, tolerance: Fraction) -> Fixed:
     """`curve(x * gain + offset)`, within `tolerance`."""
-    ends = [floats(end) * floats(gain) + floats(offset) for end in b.bounds(x)]
+    ends = [each for end in b.bounds(x) for each in np.ravel(end.astype(object) * gain + offset)]
+    for end in min(ends), max(ends):
+        curve.evaluate(0, end)  # An end outside the function's domain is an error.
+    # An end may be the domain's own, as for a square root, and intervals of floats must stay inside that.
+    low, high = float(min(ends)), float(max(ends))
+    margin = max(-low, high) * 2.0**-46
     spacing = float(min((abs(each) for each in gain.flat if each != 0), default=1))
-    edges, slope = _cells(curve, np.min(ends), np.max(ends), float(tolerance) / 8, spacing / 1024)
+    edges, slope = _cells(curve, low + margin, high - margin, float(tolerance) / 8, spacing / 1024)
     x, unit, origin = _argument(b, Scaled(x, gain, offset), float(tolerance) / 8 / slope)
 
     inputs = np.clip((edges - origin) / unit, *range_of(x))

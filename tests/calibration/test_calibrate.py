@@ -1,0 +1,205 @@
+"""A calibrated model lowers whole, is close to the float model, and is as close as its report says."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from float_models import by_onnxruntime, cnn, conv, dense, encoder, mlp, recurrent, relative_error, samples, weights
+from graphs import Graph, dense_network, random_inputs
+from lowered import canonical, ops, run
+
+import siloom
+from siloom import CompileError
+from siloom.dialects import qint
+from siloom.lowering.onnx_to_qint import lower_to_qint
+from siloom.transforms.calibration import CalibrationOptions, calibrate, execution, simulation
+
+
+def calibrated(model, inputs=None, **options):
+    """The report, and the integer program."""
+    module = canonical(model)
+    report = calibrate(module, inputs or samples(model, 200), CalibrationOptions(**options))
+    module.verify()
+    return report, lower_to_qint(module)
+
+
+def error_of(module, model, inputs):
+    return relative_error(run(module, inputs)["y"], by_onnxruntime(model, inputs))
+
+
+def built(body, shape=(1, 8)):
+    g = Graph(opset=20)
+    return g.model(y=body(g, g.input("x", shape, np.float32)))
+
+
+def read_two_ways(g, x):
+    return g.op("Add", dense(g, g.op("Mul", x, 0.3), 8, 8), g.op("Gather", x, np.arange(8)[::-1].copy(), axis=1))
+
+
+def gated(g, x):
+    x = conv(g, x, 2, 4)
+    return g.op("Mul", x, g.op("HardSigmoid", g.op("GlobalAveragePool", x)))
+
+
+def upsampled(g, x):
+    coarse = g.op("Elu", conv(g, g.op("AveragePool", x, kernel_shape=[2, 2], strides=[2, 2]), 2, 3))
+    fine = g.op("ConvTranspose", coarse, weights(g, 3, 2, 2, 2), strides=[2, 2])
+    return conv(g, g.op("Concat", x, fine, axis=1), 4, 1)
+
+
+MODELS = {
+    "mlp": mlp,
+    "softmax": lambda: mlp(activation="Selu", head="Softmax"),
+    "log softmax": lambda: mlp(activation="LeakyRelu", head="LogSoftmax"),
+    "sigmoid": lambda: mlp(activation="Gelu", head="Sigmoid"),
+    "cnn": cnn,
+    "an input read in two ways": lambda: built(read_two_ways),
+    "squeeze and excite": lambda: built(gated, (1, 2, 4, 4)),
+    "u-net": lambda: built(upsampled, (1, 2, 4, 4)),
+    "weights on the left": lambda: built(lambda g, x: g.op("MatMul", weights(g, 5, 4), x), (1, 4, 3)),
+    "a logarithm": lambda: built(lambda g, x: g.op("Log", g.op("Softplus", dense(g, x, 8, 4)))),
+    "lstm": lambda: recurrent("LSTM", hidden=8),
+    "fused attention": lambda: encoder("fused", "causal", "RMSNormalization"),
+    "einsum": lambda: encoder("einsum"),
+    "padded tokens": lambda: encoder(mask="padding", tokens=10),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_error_is_small_and_as_reported(name):
+    model = MODELS[name]()
+    report, module = calibrated(model)
+    assert error_of(module, model, samples(model, 200)) == pytest.approx(report.outputs["y"], rel=0.15)
+    assert error_of(module, model, samples(model, 200, seed=1)) < 0.025
+
+
+@pytest.mark.parametrize("name", ["softmax", "cnn", "einsum"])
+def test_more_bits_give_less_error(name):
+    model = MODELS[name]()
+    errors = [error_of(calibrated(model, bits=bits)[1], model, samples(model, 200)) for bits in (2, 5, 9, 16)]
+    assert errors[0] > 2 * errors[1] > 16 * errors[2] > 200 * errors[3]
+
+
+def test_one_layer_can_be_narrowed_and_is_then_named_as_the_worst():
+    report, _ = calibrated(mlp(), layer_bits={"dense1": 3})
+    assert [(layer.node, layer.weight_bits, layer.input_bits) for layer in report.layers] == [
+        ("dense0", 8, 8),
+        ("dense1", 3, 3),
+        ("dense2", 8, 8),
+    ]
+    assert report.as_dict()["worst"][0] == "dense1"
+    assert report.layers[1].error > 5 * report.layers[0].error
+
+
+@pytest.mark.parametrize("name", ["mlp", "einsum"])
+def test_the_search_meets_its_limit_with_few_bits(name):
+    model, totals = MODELS[name](), []
+    for limit in (0.1, 0.01):
+        report, module = calibrated(model, max_error=limit)
+        assert limit / 2 < error_of(module, model, samples(model, 200)) <= limit
+        totals.append(sum(layer.weight_bits or 0 for layer in report.layers))
+    assert totals[0] < totals[1]
+
+
+def test_the_search_keeps_a_given_width_and_says_when_that_is_too_few():
+    report, _ = calibrated(mlp(), max_error=0.05, layer_bits={"dense0": 11})
+    assert report.layers[0].weight_bits == 11
+    with pytest.raises(CompileError, match="out of reach"):
+        calibrated(mlp(), max_error=0.05, layer_bits={"dense0": 2})
+
+
+def test_rounding_leaves_no_bias():
+    model = mlp()
+    inputs = {"x": samples(model, 400)["x"] + 2}
+    residuals = run(calibrated(model, inputs, bits=4)[1], inputs)["y"][:, 0] - by_onnxruntime(model, inputs)
+    assert np.abs(residuals.mean(axis=0)).max() < 0.1 * residuals.std()
+
+
+def test_features_of_very_different_sizes_all_count():
+    sizes = np.geomspace(1e-3, 1e3, 8).astype("f")
+    model = built(lambda g, x: g.op("MatMul", x, weights(g, 8, 4) / sizes[:, None]))
+    inputs = {"x": (samples(model, 200)["x"] + 20) * sizes}
+    got, want = run(calibrated(model, inputs)[1], inputs)["y"][:, 0], by_onnxruntime(model, inputs)
+    assert np.abs(got - want).std() < 0.02 * (want - want.mean(axis=0)).std()
+
+
+def test_pixels_cross_the_port_exactly():
+    model, pixels = cnn(), np.random.default_rng(0).integers(0, 256, (50, 2, 8, 8))
+    _, module = calibrated(model, {"x": (pixels / 255).astype("f")})
+    ((port,), _) = qint.port_codes(next(iter(module.ops)))
+    assert (port.plain("scale"), port.plain("zero_point")) == (pytest.approx(1 / 255), 0)
+
+
+def test_requantisers_are_short():
+    assert max(qint.range_of(op.result).bits for op in ops(calibrated(cnn())[1], qint.MulOp)) <= 34
+
+
+def test_fused_projections_become_three():
+    assert sum(op.node_name == "qkv" for op in ops(calibrated(encoder())[1], qint.DotOp)) == 3
+
+
+@pytest.mark.parametrize("data", ["one sample", "zeros", "constant"])
+def test_data_that_shows_almost_nothing_still_gives_a_program(data):
+    model = mlp()
+    x = {"one sample": samples(model, 1)["x"], "zeros": np.zeros((9, 12), "f"), "constant": np.full((9, 12), 3, "f")}
+    assert error_of(calibrated(model, {"x": x[data]})[1], model, {"x": x[data]}) < 0.02
+
+
+def test_a_label_is_judged_by_the_scores_that_it_comes_from():
+    def label(g, x):
+        p = g.op("Sigmoid", dense(g, x, 8, 1))
+        return g.op("ArgMax", g.op("Concat", g.op("Sub", 1.0, p), p, axis=1), axis=1)
+
+    model = built(label)
+    (report, module), inputs = calibrated(model), samples(model, 200, seed=1)
+    assert 0 < max(report.outputs.values()) < 0.01
+    assert np.mean(run(module, inputs)["y"].ravel() != by_onnxruntime(model, inputs).ravel()) <= 0.02
+
+
+def test_the_layers_around_a_host_operator_are_quantised():
+    model = built(lambda g, x: dense(g, g.op("CumSum", g.op("Relu", dense(g, x, 8, 8, "a")), 1, name="sum"), 8, 4, "b"))
+    design = siloom.compile(model, calibration=samples(model, 200), cycles=64, place={"a": "fabric", "b": "fabric"})
+    assert [op["node"] for op in design.manifest["host_ops"]] == ["sum"]
+    inputs = samples(model, 50, seed=1)
+    assert relative_error(design.run(inputs)["y"], by_onnxruntime(model, inputs)) < 0.02
+
+
+def test_a_quantised_model_is_left_alone():
+    module = canonical(dense_network())
+    before, report = str(module), calibrate(module, random_inputs(dense_network(), 4))
+    assert (str(module), report.layers) == (before, [])
+
+
+def test_memory_does_not_grow_with_the_samples(monkeypatch):
+    # With these smaller, every buffer is full after a few samples.
+    monkeypatch.setattr(execution, "BATCH_ELEMENTS", 1 << 16)
+    monkeypatch.setattr(simulation, "HELD_ELEMENTS", 1 << 14)
+    model, peaks = cnn(), []
+    for count in (520, 1500):
+        module, inputs = canonical(model), samples(model, count)
+        tracemalloc.start()
+        calibrate(module, inputs)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < peaks[0] + inputs["x"].nbytes / 10
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"bits": 1}, "from 2 to 16"),
+        ({"layer_bits": {"dense1": 17}}, "'dense1'.*17 bits"),
+        ({"layer_bits": {"dens1": 4}}, "(?s)'dens1'.*dense1"),
+        ({"max_error": 1e-9}, "out of reach"),
+        ({"inputs": {"x": np.zeros((3, 5))}}, r"shape \[1, 12\]"),
+        ({"inputs": {"x": np.full((3, 12), np.nan)}}, "NaN"),
+    ],
+)
+def test_mistakes_are_named(options, message):
+    with pytest.raises(CompileError, match=message):
+        calibrated(mlp(), **options)
+
+
+def test_a_model_that_gives_nan_names_the_node():
+    with pytest.raises(CompileError, match=r"'root'.*NaN"):
+        calibrated(built(lambda g, x: dense(g, g.op("Sqrt", x, name="root"), 8, 2)))
