@@ -146,7 +146,8 @@ def to_attribute(value: Any, kind: int | None = None) -> Attribute:
     if isinstance(value, np.dtype | type):
         return IntegerAttr(element_code(element_type(value)), _SI64)
     if kind == AttributeProto.FLOAT or isinstance(value, float | np.floating):
-        return FloatAttr(float(np.float32(value)), f32)
+        with np.errstate(over="ignore"):
+            return FloatAttr(float(np.float32(value)), f32)
     return IntegerAttr(int(value), _SI64)
 
 

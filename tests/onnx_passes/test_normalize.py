@@ -152,7 +152,7 @@ def test_an_absorbed_pad_stays_for_its_other_reader():
     assert operators(module)["Pad"] == 1 and find(module, "Conv")[0].attr("pads") == [1, 0, 2, 1]
 
 
-@pytest.mark.parametrize(("op_type", "counted"), itertools.product(["Conv", "MaxPool", "AveragePool"], [0, 1]))
+@pytest.mark.parametrize(("op_type", "counted"), [*itertools.product(["Conv", "MaxPool", "AveragePool"], [0, 1])])
 def test_padding_is_extracted_unless_an_average_leaves_it_out(op_type, counted):
     weights = [Graph().floats([2, 2, 3, 3])] if op_type == "Conv" else []
     settings = {"count_include_pad": counted} if op_type == "AveragePool" else {"strides": [1 + counted] * 2}

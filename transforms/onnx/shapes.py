@@ -1,6 +1,5 @@
 """Give the inputs static shapes with a batch of one, and carry those through the graph."""
 
-import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -128,7 +127,6 @@ def _propagate(function: FuncOp, folder: Folder, rebatcher: Rebatcher | None) ->
         if op.signature is None and not has_rule(op.domain, op.op_type):
             _follow_batch(op)
         infer_op(op)
-        _check_reshape(op)
         for rule in folder(op):
             if (folded := rule(op, Graph(InsertPoint.before(op)))) is not None:
                 constants = [folded] if isinstance(folded, SSAValue) else [x for x in folded if x is not None]
@@ -145,17 +143,6 @@ def _follow_batch(op: OnnxOp) -> None:
     for result in op.results:
         if batch and (shape := shape_of(result)) and len(shape) > 1:
             set_type(result, tensor_type(element_of(result), (batch[0], *shape[1:])))
-
-
-def _check_reshape(op: OnnxOp) -> None:
-    """ONNX's inference takes a reshape's target on trust."""
-    before, after = static_shape(op.operands[0]), static_shape(op.results[0])
-    if op.op_type == "Reshape" and before is not None and after is not None and math.prod(before) != math.prod(after):
-        raise CompileError(
-            f"a tensor of shape {list(before)} cannot be reshaped to {list(after)}",
-            node=op.node_name,
-            remedy="The model was made for another input shape: give that with --input-shape, or export it again.",
-        )
 
 
 @dataclass(frozen=True)
