@@ -1,17 +1,19 @@
 # `make demo` and `make test` install what they need into .venv and .tools, and nothing outside this folder.
 
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+RUNTIME := .venv/.runtime
 INSTALLED := .venv/.installed
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
 .PHONY: demo test lint setup tools references benchmark clean
 
-demo: setup
+demo: $(RUNTIME) tools
 	$(BIN)/python examples/demo.py
 
 test: lint tools
 	$(BIN)/lit --succinct --verbose lit_tests
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
@@ -30,9 +32,13 @@ setup: $(INSTALLED) tools
 tools:
 	@scripts/install-tools.sh
 
-$(INSTALLED): pyproject.toml
+$(RUNTIME): pyproject.toml
 	@scripts/make-venv.sh
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(PIP) --editable '.[host]'
+	@touch $@
+
+$(INSTALLED): $(RUNTIME)
+	$(PIP) --editable '.[dev]'
 	@touch $@
 
 clean:

@@ -1,4 +1,4 @@
-"""What every test shares. A missing simulator fails the tests that need it: nothing is skipped."""
+"""What every test shares. A missing simulator fails the tests that need it."""
 
 import os
 import sys

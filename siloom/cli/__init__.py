@@ -7,6 +7,7 @@ Only the chosen one is imported, so `--help` is quick and optional dependencies 
 import argparse
 import gc
 import importlib
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -30,6 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     gc.set_threshold(100_000)  # Nearly all that a compile allocates stays alive, so frequent collections only cost.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _parser(words[0] if words else None).parse_args(words)
         arguments.run(arguments)

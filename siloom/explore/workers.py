@@ -3,6 +3,7 @@
 import multiprocessing
 import signal
 from collections.abc import Callable, Generator, Sequence
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
@@ -17,7 +18,7 @@ _CONNECT_SECONDS = 10
 def locally(jobs: int, study: Study, points: Sequence[Point]) -> Generator[Outcome]:
     """A process for each point, and not a pool: one that runs out of memory then takes no other point with it."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "siloom.fabric"])
+    _start_server()
     pending = list(reversed(points))
     running: dict[Connection, tuple[BaseProcess, Point]] = {}
     try:
@@ -36,8 +37,21 @@ def locally(jobs: int, study: Study, points: Sequence[Point]) -> Generator[Outco
             process.kill()
 
 
+def _start_server() -> None:
+    """Ctrl-C reaches every process. The server and its children inherit deafness to it, and this process ends them."""
+    forkserver.set_forkserver_preload([__name__, "siloom.fabric"])
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        forkserver.ensure_running()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    # The first start waits for the server's imports, and cannot be taken back if it is interrupted.
+    idle = multiprocessing.get_context("forkserver").Process()
+    idle.start()
+    idle.join()
+
+
 def _work(study: Study, point: Point, sender: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C reaches every process, and only the first should speak.
     sender.send(measure(study, point))
 
 

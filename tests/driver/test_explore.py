@@ -80,9 +80,9 @@ def test_widths_on_a_dask_cluster_with_a_point_that_fails(cli):
 
 def test_a_killed_process_loses_one_point_which_the_next_run_retries():
     def kill_the_first():
-        while not multiprocessing.active_children():
+        while not (busy := [child for child in multiprocessing.active_children() if child.daemon]):
             time.sleep(0.001)
-        multiprocessing.active_children()[0].kill()
+        busy[0].kill()
 
     def crashed():
         study, points = Study.of(MODEL, Options()), [Point(24, None, 100), Point(12, None, 100)]
