@@ -64,7 +64,7 @@ def passes() -> Iterator[str]:
 
     levels = list(dict.fromkeys(map(level, registry.PASSES)))
     for title, names in groupby(sorted(registry.PASSES, key=lambda name: levels.index(level(name))), level):
-        yield f"## On {title}"
+        yield "## The whole pipeline" if title == "siloom" else f"## On {title}"
         for name in names:
             yield from with_options(name, resolve_name(registry.PASSES[name]))
     yield "## Output targets"

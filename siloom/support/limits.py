@@ -44,6 +44,7 @@ NESTING = Limit(24, "levels of nesting", "Flatten the subgraphs or functions whe
 TEXT_NESTING = Limit(100, "levels of brackets", "Flatten the regions or attributes.")
 """IR text."""
 DEVICE_BYTES = Limit(2**16, "bytes", "Give --device a TOML file as described in docs/devices.md.")
+"""A device file."""
 PARALLEL_WORK = Limit(2**18, "operations in each cycle", "Raise --cycles.")
 """Generated hardware: the work that is done side by side."""
 UNROLLED_OPS = Limit(20_000, "operations once unrolled", "Raise --cycles, so that it can stay a loop.")
