@@ -11,7 +11,7 @@ from siloom.fabric.options import FabricOptions
 from siloom.lowering.qint_to_dp import ConvertQintToDp
 from siloom.lowering.qint_to_flow import ConvertQintToFlow
 from siloom.transforms import dp
-from siloom.transforms.flow.bus import AdaptPorts
+from siloom.transforms.flow.bus import AdaptPorts, bus_cycles
 from siloom.transforms.flow.folding import Fold
 from siloom.transforms.flow.fuse import FuseKernels, FuseMaps
 from siloom.transforms.flow.generate import GenerateKernels
@@ -37,7 +37,8 @@ def to_streams(module: ModuleOp, run: Run) -> None:
 
 def to_kernels(module: ModuleOp, options: FabricOptions, haste: Haste, run: Run) -> Outline:
     cycles = 1 if options.combinational else options.cycles
-    run(Fold(cycles, options.device.source, options.use_dsp, *haste), module)
+    on_bus = bus_cycles(only_function(module), options.bus_width, cycles) if options.bus_width else 1
+    run(Fold(cycles, options.device.source, options.use_dsp, *haste, port_cycles=on_bus), module)
     planned = outline(only_function(module), options.device, options.use_dsp)
     run(GenerateKernels(), module)
     run(FuseKernels(), module)

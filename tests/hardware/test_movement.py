@@ -5,9 +5,11 @@ import random
 
 import numpy as np
 import pytest
+from graphs import dense_network
 from streams import Hardware, Streams, stream
 
-from siloom.dialects.flow import Loop, Nest
+import siloom
+from siloom.dialects.flow import Loop, Nest, stream_of
 from siloom.dialects.rtl.interpreter import Simulator
 from siloom.support.errors import CompileError
 from siloom.transforms.flow.bus import AdaptPorts
@@ -136,6 +138,20 @@ def test_bus_width(bus, size, lanes, hi, tmp_path):
     assert (inputs["s_axis_0"] == outputs["m_axis_0"]).all()
     hardware.check()
     hardware.lint()
+
+
+def test_a_bus_meets_unrelated_lanes_without_holding_a_whole_sample(tmp_path):
+    g = Streams(stream(168, 21), stream(60))
+    module = g.module(g.fifo(g.inputs[0], 2), g.inputs[1])
+    AdaptPorts(64).apply(None, module)
+    assert max(stream_of(y).lanes for op in module.walk() for y in op.results) == 21
+    assert Hardware(module, tmp_path).check_timing().check().interval <= 60
+
+
+def test_the_default_rate_is_no_faster_than_the_bus():
+    free, bound = (siloom.compile(dense_network((24, 8)), bus_width=width).manifest for width in (None, 8))
+    assert (free["cycles_per_inference"], bound["cycles_per_inference"]) == (1, 24)
+    assert bound["estimate"]["lut"] < free["estimate"]["lut"] / 2
 
 
 @pytest.mark.parametrize(

@@ -36,13 +36,34 @@ def port_format(function: FuncOp, stream: Stream) -> PortFormat:
     """How a stream lies on one of the function's ports. On a bus, each element is an integer type of C."""
     if not isinstance(bus := function.attributes.get(BUS_WIDTH), IntegerAttr):
         return PortFormat(stream.lanes, stream.bits, tkeep=False)
-    bits, width = max(8, 1 << (stream.bits - 1).bit_length()), bus.value.data
+    return _on_bus(stream, bus.value.data)
+
+
+def _on_bus(stream: Stream, width: int) -> PortFormat:
+    bits = max(8, 1 << (stream.bits - 1).bit_length())
     if bits > width:
         raise CompileError(
             f"a port's elements have {stream.bits} bits, which a bus of {width} cannot carry",
             remedy=f"Give --bus-width {bits} or more.",
         )
     return PortFormat(width // bits, bits, tkeep=True)
+
+
+def _packing(stream: Stream, width: int) -> Packing:
+    return Packing.of(min(_on_bus(stream, width).lanes, stream.size), stream.size)
+
+
+def bus_cycles(function: FuncOp, width: int, cycles: int | None = None) -> int:
+    """How long a sample takes on the slowest port. It is an error if that exceeds `cycles`."""
+    signature = function.function_type
+    streams = (kind.data for kind in (*signature.inputs, *signature.outputs) if isinstance(kind, StreamType))
+    beats, size = max((_packing(stream, width).beats(stream.size), stream.size) for stream in streams)
+    if cycles is not None and beats > cycles:
+        raise CompileError(
+            f"a sample of {size} elements takes {beats} cycles on a bus of {width} bits",
+            remedy=f"Give --cycles {beats} or more, or a wider --bus-width.",
+        )
+    return beats
 
 
 @dataclass(frozen=True)
@@ -61,13 +82,14 @@ class AdaptPorts(ModulePass):
         if self.bus_width not in BUS_WIDTHS:
             raise CompileError(f"a bus cannot have {self.bus_width} bits", remedy="Give a power of two from 8 to 1024.")
         function = only_function(op)
+        beats = bus_cycles(function, self.bus_width, self.cycles)
         function.attributes[BUS_WIDTH] = integer(self.bus_width)
         block, returned = function.body.block, function.get_return_op()
         assert returned is not None
         # No repack that is added may be slower than the slowest stream that is there.
-        budget = max(stream_of(x).beats for each in block.ops for x in each.operands)
+        budget = max(beats, *(stream_of(x).beats for each in block.ops for x in each.operands))
         for argument in tuple(block.args):
-            packing = self._packing(function, stream_of(argument))
+            packing = _packing(stream_of(argument), self.bus_width)
             inner: SSAValue = argument
             while isinstance(user := inner.get_user_of_unique_use(), RepackOp) and not labels(user.result):
                 inner = user.result
@@ -77,7 +99,7 @@ class AdaptPorts(ModulePass):
             for use in uses:
                 use.operation.operands[use.index] = adapted
         for index, result in enumerate(tuple(returned.operands)):
-            packing = self._packing(function, stream_of(result))
+            packing = _packing(stream_of(result), self.bus_width)
             while isinstance(result.owner, RepackOp) and result.has_one_use():
                 result = result.owner.input
             returned.operands[index] = _repacked(result, packing, budget, InsertPoint.before(returned))
@@ -85,15 +107,6 @@ class AdaptPorts(ModulePass):
             if isinstance(each, RepackOp) and not each.result.uses:
                 block.erase_op(each)
         function.function_type = FunctionType.from_lists(block.arg_types, returned.operand_types)
-
-    def _packing(self, function: FuncOp, stream: Stream) -> Packing:
-        packing = Packing.of(min(port_format(function, stream).lanes, stream.size), stream.size)
-        if self.cycles is not None and (beats := packing.beats(stream.size)) > self.cycles:
-            raise CompileError(
-                f"a sample of {stream.size} elements takes {beats} cycles on a bus of {self.bus_width} bits",
-                remedy=f"Give --cycles {beats} or more, or a wider --bus-width.",
-            )
-        return packing
 
 
 def _repacked(value: SSAValue, packing: Packing, budget: int, place: InsertPoint) -> SSAValue:

@@ -37,6 +37,14 @@ def route(start: Packing, end: Packing, size: int, budget: int) -> tuple[Packing
         [rows[0], Packing.of(gcd(start.row, end.lanes, end.row))],
         [Packing.of(gcd(start.lanes, start.row, end.row)), rows[1]],
     ]
+    # Lanes with no common factor meet in a narrower beat if each is first cut down as far as the budget allows.
+    row = max((side.row for side in (start, end) if not side.dense), default=size)
+    a, b = (
+        min(n for n in divisors(side.lanes) if n == side.lanes or Packing.of(n, row).beats(size) <= budget)
+        for side in (start, end)
+    )
+    if lcm(a, b) <= row:
+        ways.append([Packing.of(n, row) for n in (a, lcm(a, b), b)])
 
     def valid(path: Sequence[Packing]) -> bool:
         linked = all(shared_row(max(pair), min(pair)) for pair in pairwise(path))

@@ -22,7 +22,8 @@ class Fold(ModulePass):
     """Give every layer the cheapest `folding` that takes at most `cycles`, its buffers and repacks included.
 
     Without `cycles`, take the fastest rate that fits the device comfortably. `haste` trades area for latency: it is how
-    many LUTs one cycle less in one layer is worth. `loop_haste` is added to that inside scans.
+    many LUTs one cycle less in one layer is worth. `loop_haste` is added to that inside scans. `port_cycles` is how
+    long a sample takes on the ports' bus: a faster rate would be wasted.
     """
 
     name = "flow-fold"
@@ -32,11 +33,14 @@ class Fold(ModulePass):
     use_dsp: bool = True
     haste: float | int = 0
     loop_haste: float | int = 0
+    port_cycles: int = 1
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         function, device = only_function(op), load_device(self.device)
         block = function.body.block
-        cycles = comfortable_rate(block, device, self.use_dsp) if self.cycles is None else self.cycles
+        cycles = self.cycles
+        if cycles is None:
+            cycles = max(comfortable_rate(block, device, self.use_dsp), self.port_cycles)
         if cycles < 1:
             raise CompileError("flow-fold needs at least one cycle")
         units = units_of(block)
