@@ -1,6 +1,7 @@
 """Each step of transforms/adders by itself."""
 
 import dataclasses
+import math
 import random
 
 import numpy as np
@@ -12,6 +13,7 @@ from siloom.support.device import load_device
 from siloom.transforms.adders.chains import build_round
 from siloom.transforms.adders.digits import digit_count, possible_digits, signed_digits
 from siloom.transforms.adders.rounds import TALLEST, Style, plan_round
+from siloom.transforms.adders.schedule import schedule
 from siloom.transforms.adders.sharing import share
 
 
@@ -63,6 +65,15 @@ def test_sharing_sees_every_spelling_of_a_weight():
     """Only 3 = 2 + 1 finds `a + b` in the first column, and only 3 = 4 - 1 finds `a - c` in the second."""
     graph = shared(np.array([[3, 3, 1, 1, 1, 1], [1, 0, 1, 1, 0, 0], [0, 1, 0, 0, -1, -1]]))
     assert not {1, 2} & {term for node in graph.outputs for term in graph.nodes[node].weights}
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_schedule_is_no_deeper_than_a_tree_of_adders(seed):
+    rng = random.Random(seed)
+    width, tallest, lut_inputs = rng.randint(1, 14), rng.choice([2, 5, 40]), rng.choice([4, 5, 6, 6])
+    heights = tuple(rng.randint(0, tallest) for _ in range(width))
+    stages = schedule((heights,), rng.getrandbits(width), lut_inputs)
+    assert len(stages) <= max(math.ceil(math.log2(max(heights) + 1)), 1)
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -189,9 +189,11 @@ def _lay_out(moves: Sequence[Move]) -> tuple[list[_Chain], list[_Chain], list[li
 
 
 def _choose_polarities(chains: Sequence[_Chain], columns: Columns, bare: bool, upright: bool) -> None:
-    """Longest first, each row takes the polarity that fewer of its columns have run out of."""
-    stock = [[sum(bit & 1 == odd or bit == ONE for bit in bits) for bits in columns] for odd in (0, 1)]
+    """Longest first, each row takes the polarity that fewer of its columns have run out of.
 
+    A dual chain is charged for each column that is not yet `covered` by an upright one.
+    """
+    stock = [[sum(bit & 1 == odd or bit == ONE for bit in bits) for bits in columns] for odd in (0, 1)]
     covered = [not upright] * len(columns)
 
     def claim(places: Sequence[int], penalties: dict[bool, int]) -> bool:

@@ -90,9 +90,8 @@ def compress(net: Netlist, heap: Heap) -> Word:
         return Word.within(_tabulate(net, heap, 0, width), heap.lo, heap.hi)
     columns, constant = heap.columns()
     waves = _waves(net, _resized(columns, width))
-    columns, _ = _build(
-        net, waves, schedule(_heights(waves), constant % (1 << width), net.device.lut_inputs), to_word=True
-    )
+    stages = schedule(_heights(waves), constant % (1 << width), net.device.lut_inputs)
+    columns, _ = _build(net, waves, stages, to_word=True)
     return Word.within([column[0] if column else ZERO for column in columns], heap.lo, heap.hi)
 
 
@@ -103,12 +102,13 @@ def shrink(net: Netlist, heap: Heap, uses: int) -> Heap:
         bits = _tabulate(net, heap, heap.lo, width)
         return Heap.of_bits(((bit, 1 << place) for place, bit in enumerate(bits)), heap.lo, (heap.lo, heap.hi))
     columns, constant = heap.columns()
-    # Each round adds less than one for each bit, so with this much room on top the sum stays exact and never wraps.
+    # With room on top the sum never wraps, so it stays exact when it joins a wider heap.
     waves = _waves(net, _resized(columns, len(columns) + 1 + heap.size.bit_length()))
     columns, growth = _build(net, waves, partial_schedule(_heights(waves), uses, net.device.lut_inputs), to_word=False)
     constant -= growth
-    possible = columns[: (heap.hi - constant).bit_length()]
-    weighted = ((bit, 1 << place) for place, column in enumerate(possible) for bit in column)
+    width = (heap.hi - constant).bit_length()
+    assert width <= len(columns), "a shared sum outgrew its room"
+    weighted = ((bit, 1 << place) for place, column in enumerate(columns[:width]) for bit in column)
     return Heap.of_bits(weighted, constant, (heap.lo, heap.hi))
 
 
@@ -138,7 +138,7 @@ def _heights(waves: Sequence[Columns]) -> tuple[Heights, ...]:
 
 
 def _build(net: Netlist, waves: Sequence[Columns], stages: Sequence[Stage], to_word: bool) -> tuple[Columns, int]:
-    """The heap after all its rounds, and by how much their carries have made it grow."""
+    """The heap after all its rounds, and by how much their own constants have made it grow."""
     columns: Columns = [[] for _ in waves[0]]
     growth = 0
     for index, stage in enumerate(stages):
@@ -148,13 +148,11 @@ def _build(net: Netlist, waves: Sequence[Columns], stages: Sequence[Stage], to_w
             sorted(column + [ONE] * (stage.ones >> place & 1), key=lambda bit: -net.times[bit >> 1])
             for place, column in enumerate(columns)
         ]
-        columns = [[] for _ in columns]
+        columns, upright = [[] for _ in columns], to_word and index >= len(stages) - 2
         for heights, moves in stage.slices:
             # A slice may find fewer bits than were planned for, since some turn out to be constant.
             part = [[bits.pop() for _ in range(min(n, len(bits)))] for bits, n in zip(waiting, heights, strict=True)]
-            after, more = build_round(
-                net, part, moves, may_grow=not to_word, upright=to_word and index >= len(stages) - 2
-            )
+            after, more = build_round(net, part, moves, may_grow=not to_word, upright=upright)
             columns, growth = [old + new for old, new in zip(columns, after, strict=True)], growth + more
         assert not any(waiting), "a round left more bits than its plan said"
     return columns, growth
