@@ -1,6 +1,6 @@
 """A compiled model: its manifest and its files, whether fresh from the compiler or read from a build directory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -18,6 +18,7 @@ from siloom.support.errors import CompileError
 from siloom.targets import Engine
 
 if TYPE_CHECKING:
+    from siloom.prepare import Model
     from siloom.verify import Verification
 
 REPORT = "report.html"
@@ -68,6 +69,14 @@ class Design:
         from siloom.verify import verify
 
         return verify(self, inputs, **settings)
+
+    def updated(
+        self, model: "Model", *, calibration: Samples | None = None, progress: Callable[[str], None] | None = None
+    ) -> "Design":
+        """The same hardware with a retrained model loaded into it. It must have been compiled as `reloadable`."""
+        from siloom.reload.update import updated
+
+        return updated(self, model, calibration, progress)
 
     def report(self) -> str:
         """The report, as one self-contained HTML page."""

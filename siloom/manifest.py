@@ -51,9 +51,15 @@ def assemble(segments: Sequence[Manifest], device: Device, clock_mhz: float, **m
         "estimate": rounded(total),
         "host_ops": [{**op, "segment": segment["name"]} for segment in segments for op in segment.get("ops", ())],
         **joined,
+        "registers": hardware[0].get("registers") if len(hardware) == 1 else None,
         **more,
         "segments": [{key: value for key, value in segment.items() if key not in _MAPS} for segment in segments],
     }
+
+
+def whole_segment(manifest: Manifest, segment: Manifest) -> Manifest:
+    """One of a manifest's segments, with the lists that `assemble` took from it."""
+    return segment | {key: [item for item in manifest[key] if item["segment"] == segment["name"]] for key in _MAPS}
 
 
 def rounded(resources: Resources) -> dict[str, float]:

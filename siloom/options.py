@@ -22,6 +22,7 @@ class Options:
     device: str | PathLike[str] = "xc7z020"
     use_dsp: bool = True
     bus_width: int | None = None
+    reloadable: bool = False
 
     input_types: str | Mapping[str, str] = field(default_factory=dict)
     input_shapes: Sequence[int] | Mapping[str, Sequence[int]] = field(default_factory=dict)
@@ -62,6 +63,8 @@ class Options:
             )
         if self.combinational and self.bus_width is not None:
             raise CompileError("--combinational has no streams for --bus-width to adapt", remedy="Drop one of them.")
+        if self.combinational and self.reloadable:
+            raise CompileError("--combinational has no clock for --reloadable to write by", remedy="Drop one of them.")
         if self.calibration is None and (self.bits or self.layer_bits or self.max_error):
             raise CompileError(
                 "--bits, --layer-bits and --max-error choose how a float model is quantised, which needs data",

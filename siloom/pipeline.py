@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import fields
 from os import fspath
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ from siloom.transforms.place.outline import listed_operators
 from siloom.transforms.place.zipmap import class_labels
 
 SOURCE = "model/source.onnx"
+RELOAD_OPTIONS = "reload_options"
 
 
 def compile(model: Model, *, progress: Callable[[str], None] | None = None, **options: Any) -> Design:
@@ -37,7 +39,13 @@ def compile(model: Model, *, progress: Callable[[str], None] | None = None, **op
     return compile_with(model, Options(**options), progress)
 
 
-def compile_with(model: Model, options: Options, progress: Callable[[str], None] | None = None) -> Design:
+def compile_with(
+    model: Model,
+    options: Options,
+    progress: Callable[[str], None] | None = None,
+    built: Mapping[str, Compiled] | None = None,
+) -> Design:
+    """With `built`, the model must fit those segments of hardware, and no other is made."""
     device = load_device(options.device)
     runner = Runner(None if options.dump_ir is None else Path(options.dump_ir), progress)
     module, source = read_model(model, runner)
@@ -50,8 +58,8 @@ def compile_with(model: Model, options: Options, progress: Callable[[str], None]
     described = _describe_model(module, options, classes)
     for a_pass in placement_passes(module, options):
         runner(a_pass, module)
-    tops = top_names(options.top or _default_top(model), calls(module))
-    parts = [compile_segment(call, module, tops.get(call, ""), options, runner) for call in calls(module)]
+    tops = top_names(top := options.top or _default_top(model), calls(module))
+    parts = [compile_segment(call, module, tops.get(call, ""), options, runner, built) for call in calls(module)]
 
     files = {name: data for part in parts for name, data in part.files.items()}
     files |= {PROGRAM: f"{module!s}\n".encode(), SOURCE: source.SerializeToString(deterministic=True)}
@@ -63,6 +71,8 @@ def compile_with(model: Model, options: Options, progress: Callable[[str], None]
         calibration=report,
         model={"source": SOURCE, "program": PROGRAM, **described},
     )
+    if options.reloadable:
+        whole[RELOAD_OPTIONS] = _remembered(options, top)
     whole["notices"] = list(dict.fromkeys(runner.notices))
     whole["warnings"] = [*runner.warnings, *_warnings(whole, device)]
     # Through text, so that a fresh design's manifest is just what a loaded one's will be.
@@ -108,14 +118,21 @@ def top_names(name: str, segments: Sequence[CallOp]) -> dict[CallOp, str]:
     return {call: module_name(name if len(hardware) == 1 else f"{name}_part{i}") for i, call in enumerate(hardware)}
 
 
-def compile_segment(call: CallOp, module: ModuleOp, top: str, options: Options, runner: Runner) -> Compiled:
+def compile_segment(
+    call: CallOp,
+    module: ModuleOp,
+    top: str,
+    options: Options,
+    runner: Runner,
+    built: Mapping[str, Compiled] | None = None,
+) -> Compiled:
     target = get_target(call.kernel.data.target)
     segment = as_model(take_segment(call), module)
     names = input_names(main_function(segment))
     types = {name: text for name, text in input_types(module, options).items() if name in names}
     entry: dict[str, Any] = {"name": call.segment_name, "target": target.name}
     entry |= {"takes": names, "gives": output_names(main_function(segment))}
-    job = Job(call.segment_name, top, options, types, runner)
+    job = Job(call.segment_name, top, options, types, runner, built)
     with runner.step(job.name):
         for a_pass in target.passes(job):
             runner(a_pass, segment)
@@ -126,6 +143,12 @@ def compile_segment(call: CallOp, module: ModuleOp, top: str, options: Options, 
     if ops := listed_operators(call):
         entry["ops"] = ops
     return Compiled(compiled.files, entry)
+
+
+def _remembered(options: Options, top: str) -> dict[str, Any]:
+    """What an update must repeat to read its model as the first was read, as JSON."""
+    given = {field.name: getattr(options, field.name) for field in fields(options)}
+    return given | {"top": top, "device": fspath(options.device), "calibration": None, "dump_ir": None}
 
 
 def _default_top(model: Model) -> str:

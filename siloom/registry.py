@@ -67,6 +67,7 @@ PASSES: dict[str, str] = {
     "flow-fuse-maps": "siloom.transforms.flow.fuse:FuseMaps",
     "flow-fold": "siloom.transforms.flow.folding:Fold",
     "flow-generate-kernels": "siloom.transforms.flow.generate:GenerateKernels",
+    "flow-extract-stores": "siloom.transforms.flow.stores:ExtractStores",
     "flow-fuse-kernels": "siloom.transforms.flow.fuse:FuseKernels",
     "flow-insert-forks": "siloom.transforms.flow.handshakes:InsertForks",
     "flow-cut-ready-chains": "siloom.transforms.flow.handshakes:CutReadyChains",

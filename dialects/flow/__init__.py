@@ -9,6 +9,7 @@ from siloom.dialects.flow.movement import ConcatOp, FifoOp, ForkOp, ReorderOp, R
 from siloom.dialects.flow.nest import Loop, Nest
 from siloom.dialects.flow.reading import Reading
 from siloom.dialects.flow.scan import ScanOp
+from siloom.dialects.flow.store import StoreOp
 from siloom.dialects.flow.types import Packing, Stream, StreamType, stream_of, stream_type
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "RepackOp",
     "RomOp",
     "ScanOp",
+    "StoreOp",
     "Stream",
     "StreamType",
     "add_labels",
@@ -43,6 +45,20 @@ __all__ = [
 
 Flow = Dialect(
     "flow",
-    [AccumulateOp, KernelOp, MapOp, RomOp, DotOp, ReduceOp, ConcatOp, FifoOp, ForkOp, ReorderOp, RepackOp, ScanOp],
+    [
+        AccumulateOp,
+        KernelOp,
+        MapOp,
+        RomOp,
+        DotOp,
+        ReduceOp,
+        ConcatOp,
+        FifoOp,
+        ForkOp,
+        ReorderOp,
+        RepackOp,
+        ScanOp,
+        StoreOp,
+    ],
     [StreamType],
 )

@@ -22,7 +22,7 @@ from xdsl.traits import IsolatedFromAbove, Pure
 from siloom.dialects.flow.base import FlowOp
 from siloom.dialects.flow.types import Stream, stream_of
 from siloom.dialects.interpreter import Array, Executable
-from siloom.dialects.qint import IntsAttr, QintOp, YieldOp, range_of, shape_of
+from siloom.dialects.qint import IntsAttr, ParameterAttr, QintOp, YieldOp, range_of, shape_of
 from siloom.dialects.qint.arrays import holding, span
 from siloom.dialects.qint.types import is_integer_tensor
 from siloom.dialects.syntax import PlainOp
@@ -40,7 +40,8 @@ def _held(values: Array, result: SSAValue) -> Array:
 class RomOp(PlainOp):
     """A constant that changes from step to step: `contents[(count // hold) % len(contents)]`.
 
-    The count is of the kernel's steps so far or, if `per_result`, of the totals that its accumulator has given.
+    The count is of the kernel's steps so far or, if `per_result`, of the totals that its accumulator has given. With a
+    `parameter`, the contents are places in that.
     """
 
     name = "flow.rom"
@@ -48,20 +49,26 @@ class RomOp(PlainOp):
     contents = attr_def(IntsAttr)
     hold = attr_def(IntegerAttr)
     per_result = opt_attr_def(UnitAttr)
+    parameter = opt_attr_def(ParameterAttr)
     traits = traits_def(Pure())
 
     @property
     def period(self) -> int:
         return self.contents.data.shape[0] * self.hold.value.data
 
-    def words(self, count: int) -> Array:
+    def entries(self, count: int) -> Array:
         return self.contents.array[np.arange(count) % self.period // self.hold.value.data]
+
+    def words(self, count: int) -> Array:
+        return self.parameter.at(self.entries(count)) if self.parameter else self.entries(count)
 
     def verify_(self) -> None:
         self.require(is_integer_tensor(self.result), "the result must be a tensor of !qint.int")
         shape = self.contents.data.shape
         self.require(shape and shape[1:] == shape_of(self.result), "the contents must be a list of results")
-        self.require(range_of(self.result).covers(span(self.contents.array)), "the contents must lie in its range")
+        self.require(not self.parameter or self.parameter.has(self.contents.array), "places must be the parameter's")
+        held = self.parameter.range if self.parameter else span(self.contents.array)
+        self.require(range_of(self.result).covers(held), "the contents must lie in its range")
         self.require(self.hold.value.data > 0, "the hold must be positive")
 
 
@@ -139,7 +146,8 @@ class RegionOp(FlowOp):
 
     def evaluate(self, *operands: Array) -> Sequence[Array]:
         """All the steps of all the samples go through the body at once, as its samples."""
-        samples, block = len(operands[0]), self.body.block
+        samples, block = max(map(len, operands)), self.body.block
+        operands = tuple(np.broadcast_to(x, (samples, *x.shape[1:])) for x in operands)
         steps, results = samples * self.steps, samples * stream_of(self.outputs[0]).beats
         values: dict[SSAValue, Array] = {arg: x.reshape(steps, -1) for arg, x in zip(block.args, operands, strict=True)}
         for op in block.ops:

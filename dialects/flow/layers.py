@@ -10,7 +10,7 @@ from xdsl.irdl import attr_def, irdl_op_definition, operand_def, opt_attr_def, o
 from siloom.dialects.flow.base import FlowOp
 from siloom.dialects.flow.types import Stream, stream_of
 from siloom.dialects.interpreter import Array
-from siloom.dialects.qint import IntsAttr, Range
+from siloom.dialects.qint import IntsAttr, ParameterAttr, Range
 from siloom.dialects.qint.arrays import holding, matmul, span
 from siloom.dialects.syntax import listed
 
@@ -19,7 +19,7 @@ from siloom.dialects.syntax import listed
 class DotOp(FlowOp):
     """With `sizes` R, G, K and N: an input that travels as `[R, G, K]`, by weights `[G, K, N]`, gives `[R, G, N]`.
 
-    The weights are either the attribute or a second stream.
+    The weights are either the attribute or a second stream. With a `parameter`, the attribute has places in that.
     """
 
     name = "flow.dot"
@@ -28,16 +28,21 @@ class DotOp(FlowOp):
     result = result_def()
     sizes = attr_def(DenseArrayBase)
     weights = opt_attr_def(IntsAttr)
+    parameter = opt_attr_def(ParameterAttr)
     folding = opt_attr_def(DenseArrayBase)
 
     @property
     def weight_range(self) -> Range:
-        return stream_of(self.operands[1]).range if self.weights is None else span(self.weights.array)
+        if self.weights is None:
+            return stream_of(self.operands[1]).range
+        return self.parameter.range if self.parameter else span(self.weights.array)
 
     def check(self, inputs: list[Stream], outputs: list[Stream]) -> None:
         self.require(all(x.lanes == 1 for x in inputs + outputs), "a layer's streams must have one lane")
         self.require(len(self.sizes) == 4 and min(listed(self.sizes)) > 0, "the sizes must be R, G, K and N")
         self.require((self.weights is None) != (self.streamed is None), "the weights must be a constant or a stream")
+        placed = not self.parameter or (self.weights and self.parameter.has(self.weights.array))
+        self.require(placed, "places must be the parameter's")
         r, g, k, n = listed(self.sizes)
         weighted = inputs[1].size == g * k * n if self.weights is None else self.weights.data.shape == (g, k, n)
         self.require(weighted and (inputs[0].size, outputs[0].size) == (r * g * k, r * g * n), "the sizes must agree")
@@ -45,6 +50,7 @@ class DotOp(FlowOp):
     def evaluate(self, *operands: Array) -> Sequence[Array]:
         r, g, k, n = listed(self.sizes)
         weights = (operands[1] if self.weights is None else self.weights.array).reshape(-1, g, k, n)
+        weights = self.parameter.at(weights) if self.parameter else weights
         room = max(stream_of(self.input).range.magnitude, 1) * max(self.weight_range.magnitude, 1) * k
         product = matmul(operands[0].reshape(-1, r, g, k).swapaxes(1, 2), weights, room)
         return [product.swapaxes(1, 2).reshape(-1, r * g * n, 1)]

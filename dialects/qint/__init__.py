@@ -8,6 +8,7 @@ from siloom.dialects.qint.attributes import Codes, CodesAttr, IntsAttr
 from siloom.dialects.qint.base import ConstantOp, QintOp, constant_value, port_attributes, port_codes
 from siloom.dialects.qint.builder import Builder
 from siloom.dialects.qint.layout import ConcatOp, GatherOp, LayoutOp, ReshapeOp, TransposeOp, ViewOp
+from siloom.dialects.qint.parameters import ParameterAttr, ParameterOp, parameter_of
 from siloom.dialects.qint.pointwise import (
     AddOp,
     ClampOp,
@@ -48,6 +49,8 @@ __all__ = [
     "MaxOp",
     "MinOp",
     "MulOp",
+    "ParameterAttr",
+    "ParameterOp",
     "PointwiseOp",
     "Qint",
     "QintOp",
@@ -63,6 +66,7 @@ __all__ = [
     "ViewOp",
     "YieldOp",
     "constant_value",
+    "parameter_of",
     "port_attributes",
     "port_codes",
     "range_of",
@@ -74,6 +78,7 @@ Qint = Dialect(
     "qint",
     [
         ConstantOp,
+        ParameterOp,
         ConcatOp,
         GatherOp,
         ReshapeOp,
@@ -96,5 +101,5 @@ Qint = Dialect(
         ScanOp,
         YieldOp,
     ],
-    [IntType, IntsAttr, CodesAttr],
+    [IntType, IntsAttr, CodesAttr, ParameterAttr],
 )

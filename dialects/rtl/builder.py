@@ -101,10 +101,24 @@ class Circuit:
         return register
 
     def ram(
-        self, depth: int, write: Signal, address: Signal, data: Signal, *, style: str | None = None, name: str = "ram"
+        self,
+        depth: int,
+        write: Signal,
+        address: Signal,
+        data: Signal,
+        *,
+        style: str | None = None,
+        name: str = "ram",
+        contents: NDArray[Any] | None = None,
     ) -> Ram:
-        """A memory that stores `data` at `address` while `write` is high. Add read ports with `Ram.read`."""
-        return Ram(self, depth, write, address, data, style, name)
+        """A memory that stores `data` at `address` while `write` is high. Add read ports with `Ram.read`.
+
+        `contents` are its words at power-on. A register can have none, so with them there are at least two words.
+        """
+        if contents is None:
+            return Ram(self, RamCell(depth, style), write, address, data, name)
+        rows = _pack(np.resize(contents, (max(depth, 2), 1)), np.array([data.width]))
+        return Ram(self, RamCell(len(rows), style, rows.tobytes()), write, address, data, name)
 
     def instance(self, module: hw.HWModuleOp, name: str, inputs: Mapping[str, Signal]) -> dict[str, Signal]:
         """Place a finished module and return its outputs. The clock and reset connect themselves."""
@@ -149,14 +163,11 @@ class Circuit:
 class Ram:
     """A memory with one write port. One of a single word is just a register."""
 
-    def __init__(
-        self, m: Circuit, depth: int, write: Signal, address: Signal, data: Signal, style: str | None, name: str
-    ) -> None:
+    def __init__(self, m: Circuit, cell: RamCell, write: Signal, address: Signal, data: Signal, name: str) -> None:
+        depth = cell.depth
         self._bits, self._width = address_bits(depth), data.width
         self._word = m.reg(data, write, name=name) if depth == 1 or data.constant is not None else None
-        self._node = Signal(
-            RamOp, data.width, (m.clock, write, address.resize(self._bits), data), RamCell(depth, style)
-        )
+        self._node = Signal(RamOp, data.width, (m.clock, write, address.resize(self._bits), data), cell)
         self._node.name = name
 
     def read(self, address: Signal) -> Signal:

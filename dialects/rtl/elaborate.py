@@ -35,10 +35,11 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class RamCell:
-    """The detail of a RAM's signal."""
+    """The detail of a RAM's signal. `data` is its words at power-on, if it has any."""
 
     depth: int
     style: str | None
+    data: bytes | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,10 +152,9 @@ def _properties(signal: Signal) -> dict[str, Attribute]:
         case (bool(enabled), bool(resets)):
             return {"operandSegmentSizes": _register_segments(enabled, resets)}
         case Table(data, depth, style):
-            rows = TensorType(IntegerType(8, Signedness.UNSIGNED), [depth, len(data) // depth])
-            return {"contents": DenseIntOrFPElementsAttr(rows, BytesAttr(data)), **_style(style)}
-        case RamCell(depth, style):
-            return {"depth": _number(depth, 64), **_style(style)}
+            return _contents(data, depth) | _style(style)
+        case RamCell(depth, style, image):
+            return {"depth": _number(depth, 64), **_style(style), **(_contents(image, depth) if image else {})}
     raise TypeError(f"no op has the detail {signal.detail!r}")
 
 
@@ -181,3 +181,8 @@ def _hint(name: str) -> StringAttr:
 @cache
 def _register_segments(enabled: bool, resets: bool) -> Attribute:
     return DenseArrayBase.from_list(i32, [1, 1, int(enabled), int(resets), int(resets)])
+
+
+def _contents(data: bytes, depth: int) -> dict[str, Attribute]:
+    rows = TensorType(IntegerType(8, Signedness.UNSIGNED), [depth, len(data) // depth])
+    return {"contents": DenseIntOrFPElementsAttr(rows, BytesAttr(data))}

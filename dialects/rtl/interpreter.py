@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable
 from functools import reduce
 from graphlib import TopologicalSorter
-from itertools import count
+from itertools import batched, count
 
 from xdsl.dialects import comb, hw
 from xdsl.dialects.builtin import ModuleOp
@@ -106,7 +106,8 @@ class Simulator:
         return sources
 
     def _ram(self, op: RamOp, nets: dict[SSAValue, int]) -> None:
-        words: dict[int, int] = {}
+        rows = () if op.contents is None else batched(op.contents.data.data, op.contents.get_shape()[1], strict=True)
+        words = {index: int.from_bytes(row, "little") for index, row in enumerate(rows)}
         unwritten = self._random.getrandbits(width_of(op.data))
         self._writes.append((words, nets[op.write], nets[op.write_address], nets[op.data]))
         for address, word in zip(op.addresses, op.words, strict=True):

@@ -3,6 +3,7 @@
 Clocks are plain `i1` values, and all state changes on the rising edge.
 """
 
+from math import prod
 from typing import ClassVar
 
 import numpy as np
@@ -132,7 +133,8 @@ class RamOp(IRDLOperation):
     """A memory with one clocked write port and any number of read ports with no delay.
 
     A register after each read port lets it be a block RAM. Such a register must not rely on a word that is written
-    at the same edge: vendors disagree on what it gets, and synthesis is told not to care.
+    at the same edge: vendors disagree on what it gets, and synthesis is told not to care. `contents` are its words
+    at power-on, in the form of a ROM's.
     """
 
     name = "rtl.ram"
@@ -146,17 +148,24 @@ class RamOp(IRDLOperation):
     addresses = var_operand_def(IntegerType)
     depth = prop_def(IntegerAttr[I64])
     style = opt_prop_def(StringAttr)
+    contents = opt_prop_def(DenseIntOrFPElementsAttr)
     words = var_result_def(T)
 
     assembly_format = (
-        "$depth (`style` $style^)? `clock` $clock `write` $data `at` $write_address `if` $write `read` $addresses"
-        " attr-dict `:` type($data) `,` type($write_address) `,` functional-type($addresses, $words)"
+        "$depth (`style` $style^)? (`of` $contents^)? `clock` $clock `write` $data `at` $write_address `if` $write"
+        " `read` $addresses attr-dict `:` type($data) `,` type($write_address) `,` functional-type($addresses, $words)"
     )
 
     def verify_(self) -> None:
         if len(self.addresses) != len(self.words):
             raise VerifyException("each read address gives one word")
         _verify_memory(self.depth.value.data, [self.write_address, *self.addresses], self.style)
+        shape = self.depth.value.data, -(-width_of(self.data) // 8)
+        if self.contents is not None and (self.contents.get_shape(), len(self.contents.data.data)) != (
+            shape,
+            prod(shape),
+        ):
+            raise VerifyException(f"contents must have one row of {shape[1]} bytes for each word")
 
 
 @irdl_op_definition

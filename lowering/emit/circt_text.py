@@ -5,8 +5,9 @@ Text is the quickest way across: CIRCT parses it several times faster than its P
 
 from collections import defaultdict
 
+import numpy as np
 from xdsl.dialects import comb, hw
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp, StringAttr
 from xdsl.ir import Operation, SSAValue
 
 from siloom.dialects.rtl import KeepOp, MulOp, Names, RamOp, RegOp, RomOp, identifier
@@ -44,8 +45,11 @@ class _Images:
         self._by_text: dict[str, str] = {}
         self._names = Names()
 
-    def add(self, rom: RomOp, name: str) -> str:
-        rows, digits = rom.rows()[:, ::-1], -(-width_of(rom.result) // 4)
+    def add(self, contents: DenseIntOrFPElementsAttr, width: int, name: str) -> str:
+        rows, digits = (
+            np.frombuffer(contents.data.data, np.uint8).reshape(contents.get_shape())[:, ::-1],
+            -(-width // 4),
+        )
         text = "".join(row[-digits:] + "\n" for row in rows.tobytes().hex("\n", rows.shape[1]).split())
         if text not in self._by_text:
             self._by_text[text] = file = f"{self._names.claim(name)}.mem"
@@ -176,6 +180,11 @@ class _ModuleWriter:
     def memory(self, op: RomOp | RamOp, depth: int, attributes: str) -> tuple[str, str]:
         memory, kind = f"%m{self.names[op.results[0]][1:]}", f"!hw.inout<uarray<{depth}xi{width_of(op.results[0])}>>"
         self.lines.append(f'{memory} = sv.reg name "{_hint(op, "memory")}" {attributes} : {kind}')
+        if op.contents is not None:
+            # The module's name already has the node's, so the last word of the memory's is enough.
+            name = f"{self.module.sym_name.data}_{_hint(op, 'rom').rpartition('_')[2]}"
+            file = self.images.add(op.contents, width_of(op.results[0]), name)
+            self.lines.append(f"sv.initial {{ sv.readmem {memory}, {_quoted(file)}, MemBaseHex : {kind} }}")
         return memory, kind
 
     def read(self, memory: str, kind: str, address: SSAValue, word: SSAValue) -> None:
@@ -189,9 +198,6 @@ class _ModuleWriter:
         if op.depth <= _DEEPEST_INLINE_ROM and (op.style is None or op.style.data != "block"):
             return self.case_table(op)
         memory, kind = self.memory(op, op.depth, _attributes(rom_style=_style(op)))
-        # The module's name already has the node's, so the last word of the ROM's is enough.
-        file = self.images.add(op, f"{self.module.sym_name.data}_{_hint(op, 'rom').rpartition('_')[2]}")
-        self.lines.append(f"sv.initial {{ sv.readmem {memory}, {_quoted(file)}, MemBaseHex : {kind} }}")
         self.read(memory, kind, op.address, op.result)
 
     def case_table(self, op: RomOp) -> None:

@@ -21,6 +21,7 @@ from siloom.lowering.flow_to_hw.kernel import kernel
 from siloom.lowering.flow_to_hw.reorder import reorder, rewire
 from siloom.lowering.flow_to_hw.repack import repack
 from siloom.lowering.flow_to_hw.routing import concat, fork, state_switch
+from siloom.lowering.flow_to_hw.store import control_port, store
 from siloom.lowering.flow_to_hw.units import Unit, aliases, describe, list_units, stream_paths, units
 from siloom.support.device import DEFAULT_DEVICE, Device, load_device
 from siloom.support.errors import CompileError
@@ -70,7 +71,8 @@ def _check(function: FuncOp, combinational: bool) -> None:
         raise CompileError("a port takes more than one beat", remedy="Compile without --combinational.")
     for unit in list_units(function):
         values = (*unit.inputs, *unit.outputs)
-        timed = isinstance(unit.op, flow.ScanOp) or (isinstance(unit.op, flow.KernelOp) and unit.op.stages > 0)
+        staged = isinstance(unit.op, flow.KernelOp) and unit.op.stages > 0
+        timed = staged or isinstance(unit.op, flow.ScanOp | flow.StoreOp)
         if combinational and (timed or any(stream_of(value).beats > 1 for value in values)):
             cause = f"this {unit.op.name} takes more than one cycle"
             raise CompileError(cause, node=unit.op.node_name, remedy="Compile without --combinational.")
@@ -92,8 +94,11 @@ class _Top:
             self.channels[argument] = input_port(m, f"s_axis_{index}", stream, port_format(function, stream))
         drivers = {y: (Wire(stream_of(y).width), Wire(1)) for unit in placed for y in unit.outputs}
         self.channels |= {y: Channel(stream_of(y), data, valid) for y, (data, valid) in drivers.items()}
+        stores = [unit.op for unit in placed if isinstance(unit.op, flow.StoreOp)]
+        write = control_port(m, stores) if stores else None
         for unit in placed:
-            pins = m.instance(self.module(unit), unit.name, self.connections(unit))
+            writing = write.pins(unit.op) if write and isinstance(unit.op, flow.StoreOp) else {}
+            pins = m.instance(self.module(unit), unit.name, self.connections(unit) | writing)
             for index, x in enumerate(unit.inputs if m.clocked else ()):
                 self.channel(x).ready.drive(pins[f"in{index}_tready"])
             for index, y in enumerate(unit.outputs):
@@ -129,6 +134,8 @@ class _Top:
 
 
 def _circuit(m: Circuit, unit: Unit, sources: list[Channel], device: Device) -> list[Channel]:
+    if isinstance(unit.op, flow.StoreOp):
+        return [store(m, unit.op, device)]
     source, stream = sources[0], stream_of(unit.outputs[0])
     match op := unit.op:
         case flow.KernelOp():

@@ -22,11 +22,13 @@ __all__ = ["ConvertOnnxToQint", "lower_to_qint", "parse_input_type", "unsupporte
 class ConvertOnnxToQint(ModulePass):
     """Replaces a canonical onnx graph by an integer program that gives the same codes for every input.
 
-    Each of `input_types` is `NAME=TYPE`, or just `TYPE` for every input.
+    Each of `input_types` is `NAME=TYPE`, or just `TYPE` for every input. If `reloadable`, weights and thresholds
+    become parameters, and widths hold for any values of their types.
     """
 
     name = "convert-onnx-to-qint"
     input_types: tuple[str, ...] = ()
+    reloadable: bool = False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         function = main_function(op)
@@ -34,7 +36,7 @@ class ConvertOnnxToQint(ModulePass):
         for entry in sorted(self.input_types, key=lambda entry: "=" in entry):
             name, equals, text = entry.rpartition("=")
             types |= dict.fromkeys([name] if equals else input_names(function), text)
-        lowered = convert(function, types)
+        lowered = convert(function, types, self.reloadable)
         for old in reversed(list(op.ops)):
             op.body.block.erase_op(old)
         op.attributes.clear()
@@ -46,13 +48,14 @@ def lower_to_qint(
     input_types: Mapping[str, str] | None = None,
     run_pass: Callable[[ModulePass, ModuleOp], object] | None = None,
     steps: ImplementSteps | None = None,
+    reloadable: bool = False,
 ) -> ModuleOp:
     """Converts the module in place, and makes its program small.
 
     `input_types` are as --input-type takes them. `steps` says what rate and device to size requantisers for.
     """
     entries = tuple(f"{name}={text}" for name, text in (input_types or {}).items())
-    for a_pass in (ConvertOnnxToQint(entries), *passes(steps or ImplementSteps())):
+    for a_pass in (ConvertOnnxToQint(entries, reloadable), *passes(steps or ImplementSteps())):
         run_pass(a_pass, module) if run_pass else a_pass.apply(Context(), module)
     return module
 

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from siloom.dialects.qint import Range
 from siloom.lowering.onnx_to_qint.exact import Array, each, exact, integers, with_rank
 from siloom.lowering.onnx_to_qint.expressions import Function, call
 from siloom.lowering.onnx_to_qint.linear import NoCommonScale, multiples, unit_of, varies
@@ -22,15 +23,15 @@ def fold(function: Function, node: str | None, operands: Sequence[Constant]) -> 
         large, small = sorted(operands, key=lambda operand: -_distinct(operand))
         data = np.broadcast_to(large.data, shape)
         if function == MULTIPLY:
-            return Constant(data, exact(large.gain * small.values()))
+            return Constant(data, exact(large.gain * small.values()), large.declared)
         if data.dtype.kind in "iu" and np.all(large.gain != 0):
             steps = exact(small.values() / large.gain)
             if all(isinstance(step, Fraction) and abs(step) < 2**32 and step.denominator <= 2 for step in steps.flat):
                 halves = math.lcm(*(step.denominator for step in steps.flat))
                 if np.abs(large.data, dtype=float).max(initial=0) < 2**60:
-                    return Constant(
-                        data.astype(np.int64) * halves + integers(steps * halves), exact(large.gain / halves)
-                    )
+                    moves, ends = integers(steps * halves), large.declared
+                    declared = ends and Range(ends.lo * halves + int(moves.min()), ends.hi * halves + int(moves.max()))
+                    return Constant(data.astype(np.int64) * halves + moves, exact(large.gain / halves), declared)
 
     def one(*numbers: Fraction) -> object:
         return call(function, node, *((lambda number=number: number) for number in numbers))

@@ -17,6 +17,7 @@ from siloom.lowering.onnx_to_qint.linear import linear
 from siloom.lowering.onnx_to_qint.node import Node, integer_limits, known_shape
 from siloom.lowering.onnx_to_qint.outputs import describe, export
 from siloom.lowering.onnx_to_qint.quantisers import QUANTISERS, following_clip
+from siloom.lowering.onnx_to_qint.reloadable import ReloadableBuilder, number_parameters
 from siloom.lowering.onnx_to_qint.sharing import SharingBuilder
 from siloom.lowering.onnx_to_qint.values import Constant, Linear, Value
 from siloom.support.errors import CompileError
@@ -28,10 +29,10 @@ LABELLED_BITS = 16
 class Conversion:
     """Builds the qint function beside the onnx one, which it leaves as it is."""
 
-    def __init__(self, function: FuncOp, input_types: Mapping[str, str]) -> None:
+    def __init__(self, function: FuncOp, input_types: Mapping[str, str], reloadable: bool = False) -> None:
         self.function, self.input_types = function, input_types
         self.block = Block()
-        self.b = SharingBuilder(self.block)
+        self.b = (ReloadableBuilder if reloadable else SharingBuilder)(self.block)
         self.values: dict[SSAValue, Value] = {}
         self.ports: list[qint.Codes] = []
         self.refused: dict[Operation, CompileError] = {}
@@ -119,11 +120,12 @@ class Conversion:
         )
 
 
-def convert(function: FuncOp, input_types: Mapping[str, str]) -> FuncOp:
-    conversion = Conversion(function, input_types)
+def convert(function: FuncOp, input_types: Mapping[str, str], reloadable: bool = False) -> FuncOp:
+    conversion = Conversion(function, input_types, reloadable)
     conversion.run()
     lowered = conversion.finish()
     approximations.collect(lowered)
+    number_parameters(lowered)
     return lowered
 
 

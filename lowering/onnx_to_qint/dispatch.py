@@ -7,6 +7,7 @@ import numpy as np
 from xdsl.ir import Block, SSAValue
 
 from siloom.dialects import onnx
+from siloom.dialects.qint import Range
 from siloom.lowering.onnx_to_qint.node import HANDLERS, Node, integer_limits, known_shape
 from siloom.lowering.onnx_to_qint.ranges import wrapped
 from siloom.lowering.onnx_to_qint.sharing import SharingBuilder
@@ -62,7 +63,8 @@ def lower_constants(block: Block, values: dict[SSAValue, Value], b: SharingBuild
             continue
         if isinstance(op, onnx.ConstantOp):
             if (array := onnx.constant_value(op.results[0])) is not None and array.dtype != object:
-                values[op.results[0]] = Constant(_plain(array))
+                limits = integer_limits(array.dtype)
+                values[op.results[0]] = Constant(_plain(array), declared=Range(*limits) if limits else None)
             continue
         node = Node(op, values, b.for_node(op.node_name))
         if not op.regions and all(map(node.is_constant, range(len(op.operands)))):

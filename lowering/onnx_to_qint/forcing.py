@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 from xdsl.ir import SSAValue
 
-from siloom.dialects.qint import Builder, range_of
+from siloom.dialects.qint import Builder, Range, range_of
 from siloom.lowering.onnx_to_qint.exact import all_whole, each, exact, integers
 from siloom.lowering.onnx_to_qint.expressions import Argument, Call, Expression, Function, Literal, substitute, walk
 from siloom.lowering.onnx_to_qint.knees import find_knee
@@ -76,11 +76,8 @@ def _quantise_constant(value: Constant, quantiser: Quantiser) -> Constant:
     low, high, zero = (integers(each(_within_int64, a)) for a in (quantiser.low, quantiser.high, quantiser.zero_point))
     limits = int(np.min(low - zero)), int(np.max(high - zero))
     gain = exact(value.gain / quantiser.scale)
-    return Constant(
-        np.asarray(
-            np.clip(round_constants(value.data, gain, quantiser.shift, quantiser.mode, *limits) + zero, low, high)
-        )
-    )
+    codes = np.clip(round_constants(value.data, gain, quantiser.shift, quantiser.mode, *limits) + zero, low, high)
+    return Constant(np.asarray(codes), declared=Range(int(np.min(low)), int(np.max(high))))
 
 
 def _within_int64(number: int) -> int:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
-from siloom.dialects.qint import Builder, range_of
+from siloom.dialects.qint import Builder, Range, range_of
 from siloom.lowering.onnx_to_qint.exact import Array, Real, all_whole, compact, each, exact, integers
 from siloom.lowering.onnx_to_qint.expressions import Argument, Call, Expression, Literal
 from siloom.lowering.onnx_to_qint.floor_lines import shortest_multiplier, sum_of_floors
 from siloom.lowering.onnx_to_qint.linear import plus, signs, times
 from siloom.lowering.onnx_to_qint.primitives import ADD, MAX, MIN, MULTIPLY
+from siloom.lowering.onnx_to_qint.reloadable import ReloadableBuilder
 from siloom.lowering.onnx_to_qint.rounding import CEIL, FLOOR, HALF_CEIL, Rounding
 from siloom.lowering.onnx_to_qint.staircase import MAX_STAIRS, line_thresholds
 from siloom.lowering.onnx_to_qint.values import INFINITY
@@ -88,11 +89,24 @@ def saturate(b: Builder, codes: SSAValue, low: Array, high: Array) -> SSAValue:
 
 def round_line(b: Builder, x: SSAValue, line: RoundedLine) -> SSAValue:
     """One `qint.step`, unless plain arithmetic is plainly simpler or there are too many levels."""
+    if isinstance(b, ReloadableBuilder) and 0 < int(line.high.max()) - int(line.low.min()) <= MAX_LEVELS:
+        return _reloadable_step(b, x, line)
     if all_whole(line.gain) and all_whole(line.offset):
         addend = integers(line.offset + line.zero_point.astype(object))
         return saturate(b, plus(b, times(b, x, integers(line.gain)), addend), line.low, line.high)
     x = times(b, x, signs(line.gain))
-    line = replace(line, gain=exact(abs(line.gain)))
+    return _step(b, x, replace(line, gain=exact(abs(line.gain))))
+
+
+def _reloadable_step(b: ReloadableBuilder, x: SSAValue, line: RoundedLine) -> SSAValue:
+    """Each channel's sign is a parameter, and there is a threshold for every code, whether it is reached or not."""
+    shape = np.broadcast_shapes(line.gain.shape, line.offset.shape)
+    x = b.mul(x, b.parameter(np.broadcast_to(signs(line.gain), shape), Range(-1, 1)))
+    return _step(b, x, replace(line, gain=exact(abs(line.gain)), offset=np.broadcast_to(line.offset, shape)), True)
+
+
+def _step(b: Builder, x: SSAValue, line: RoundedLine, every_code: bool = False) -> SSAValue:
+    """For gains that are not negative."""
     arrays = np.broadcast_arrays(line.gain, line.offset, line.zero_point, line.low, line.high)
     shape, (first, last) = arrays[0].shape, range_of(x)
     channels = list(zip(*(array.ravel().tolist() for array in arrays), strict=True))
@@ -101,6 +115,8 @@ def round_line(b: Builder, x: SSAValue, line: RoundedLine) -> SSAValue:
         for gain, offset, zero, low, high in channels
     ]
     base, top = min(end[0] for end in ends), max(end[1] for end in ends)
+    if every_code:
+        base, top = int(line.low.min()), int(line.high.max())
     if top - base > MAX_LEVELS or (top - base) * len(channels) > MAX_STAIRS:
         return _multiply_and_shift(b, x, line)
     codes = np.arange(base + 1, max(top, base + 1) + 1)

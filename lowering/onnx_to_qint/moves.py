@@ -32,7 +32,7 @@ def rearrange[T: Settled](
     moved = partial(rearranged, shape=value.shape, move=on_array)
     result: Settled
     if isinstance(value, Constant):
-        result = Constant(np.asarray(on_array(value.data)), moved(value.gain))
+        result = Constant(np.asarray(on_array(value.data)), moved(value.gain), value.declared)
     else:
         terms = tuple(Term(on_codes(b.broadcast(codes, value.shape)), moved(gain)) for codes, gain in value.terms)
         if isinstance(value, Linear):

@@ -11,6 +11,7 @@ from siloom.lowering.onnx_to_qint.constants import as_integers
 from siloom.lowering.onnx_to_qint.exact import Array, common_unit, each, exact, integers, with_rank
 from siloom.lowering.onnx_to_qint.linear import linear, merged, multiples, unit_of, varies
 from siloom.lowering.onnx_to_qint.moves import take
+from siloom.lowering.onnx_to_qint.reloadable import ReloadableBuilder
 from siloom.lowering.onnx_to_qint.values import Constant, Linear, Scaled
 
 MAX_SCALES = 8  # with more, a partial sum for each costs more than wide weights do
@@ -45,6 +46,8 @@ def dot(b: Builder, x: Scaled, weights: Constant) -> Linear:
         unit = unit_of([scale], [rank - 1], rank)
         counts = np.broadcast_to(with_rank(multiples(scale, unit), rank)[(0,) * len(rows)], shape[-2:])
         data, scale = data.astype(object) * counts[..., None].astype(object), unit
+    if isinstance(b, ReloadableBuilder):
+        return linear(b.dot(x.codes, b.weights(data, weights.declared)), scale * gain[:, 0], offset)
     divisor = math.gcd(*np.unique(data).tolist()) or 1
     return linear(b.dot(x.codes, data // divisor), scale * gain[:, 0] * divisor, offset)
 

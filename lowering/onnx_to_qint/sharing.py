@@ -19,7 +19,7 @@ class SharingBuilder(qint.Builder):
 
     def for_node(self, node: str | None) -> "SharingBuilder":
         """A builder of the same block that marks its operations with another node."""
-        other = SharingBuilder(self._block)
+        other = type(self)(self._block)
         other.node, other.intervals, other._made, other._shared = node, self.intervals, self._made, self._shared
         return other
 

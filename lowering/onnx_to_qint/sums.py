@@ -10,7 +10,7 @@ no combination of the terms lies near enough to a boundary for their error to ma
 import itertools
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from math import floor, log2, prod
 
 import numpy as np
@@ -21,6 +21,7 @@ from siloom.lowering.onnx_to_qint.exact import Array, Real, floats
 from siloom.lowering.onnx_to_qint.floor_lines import sum_of_quotients
 from siloom.lowering.onnx_to_qint.linear import plus, times
 from siloom.lowering.onnx_to_qint.lines import RoundedLine, saturate
+from siloom.lowering.onnx_to_qint.reloadable import ReloadableBuilder
 from siloom.lowering.onnx_to_qint.rounding import Rounding
 from siloom.lowering.onnx_to_qint.values import Term
 
@@ -59,10 +60,12 @@ def _round(b: Builder, terms: Sequence[Term], line: RoundedLine, fitter: Fitter,
         if (row := fit(channel)) is None:
             return None
         found.append(row)
-    shift = max(row[0] for row in found)
-    bias, *multipliers = np.array([[x << shift - row[0] for x in row[1:]] for row in found], object).T
-    products = [times(b, term.codes, m.reshape(arrays[0].shape)) for term, m in zip(terms, multipliers, strict=True)]
-    total = plus(b, reduce(b.add, products), bias.reshape(arrays[0].shape))
+    shift = max(MAX_SHIFT * isinstance(b, ReloadableBuilder), *(row[0] for row in found))
+    numbers = np.array([[x << shift - row[0] for x in row[1:]] for row in found], object)
+    bias, *multipliers = (column.reshape(arrays[0].shape) for column in numbers.T)
+    codes = [term.codes for term in terms]
+    total = b.weighted_sum(codes, multipliers, bias, shift) if isinstance(b, ReloadableBuilder) else None
+    total = total or plus(b, reduce(b.add, map(partial(times, b), codes, multipliers)), bias)
     return saturate(b, b.shift(total, shift), line.low, line.high)
 
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from xdsl.ir import SSAValue
 
+from siloom.dialects.qint import Range
 from siloom.lowering.onnx_to_qint.exact import Array, compact, exact
 from siloom.lowering.onnx_to_qint.expressions import Expression
 from siloom.support.errors import CompileError
@@ -26,10 +27,14 @@ INFINITY = Fraction(2**1100)  # beyond every float, so masks and open bounds beh
 
 @dataclass(frozen=True, eq=False)
 class Constant:
-    """`data * gain`. Weights keep their codes in `data`, as plain numbers, and their exact scales in `gain`."""
+    """`data * gain`. Weights keep their codes in `data`, as plain numbers, and their exact scales in `gain`.
+
+    `declared` is all that the codes could be, if they have an integer type or come from a quantiser.
+    """
 
     data: Array
     gain: Array = field(default_factory=lambda: exact(1))
+    declared: Range | None = None
 
     @property
     def shape(self) -> Shape:

@@ -14,7 +14,7 @@ from siloom.dialects.interpreter import Array
 from siloom.dialects.qint.arrays import holding, span
 from siloom.dialects.syntax import PlainOp, integer, integers, listed
 from siloom.lowering.qint_to_flow.access import Access, Order, paces, slowest_first
-from siloom.lowering.qint_to_flow.streams import Constants, Streams
+from siloom.lowering.qint_to_flow.streams import Constants, Fixed, Streams
 from siloom.support.errors import CompileError
 from siloom.transforms.flow.bodies import narrowed
 
@@ -28,9 +28,9 @@ class Translation:
 
     def access(self, value: SSAValue) -> Access:
         if value not in self.tensors:
-            values = qint.constant_value(value)
-            assert values is not None
-            self.tensors[value] = self.streams.constant(values, self.pacer)
+            fixed = Fixed.of(value)
+            assert fixed
+            self.tensors[value] = self.streams.constant(fixed, self.pacer)
         return self.tensors[value]
 
     def translate(self, source: Block) -> Sequence[SSAValue]:
@@ -40,7 +40,7 @@ class Translation:
             self.streams.node = op.node_name if isinstance(op, PlainOp) else None
             if isinstance(op, qint.ScanOp):
                 self.tensors.update(zip(op.results, self._scan(op), strict=True))
-            elif not isinstance(op, qint.ConstantOp):
+            elif not isinstance(op, qint.ConstantOp | qint.ParameterOp):
                 self.tensors[op.results[0]] = access = self._tensor(op)
                 order = access.natural_order()
                 if isinstance(op, qint.QintOp) and op.codes and access.is_free(order):
@@ -76,17 +76,17 @@ class Translation:
 
     def _map(self, op: qint.PointwiseOp) -> Access:
         thresholds = op.thresholds if isinstance(op, qint.StepOp) else None
-        if thresholds and qint.constant_value(thresholds) is None:
+        if thresholds and not Fixed.of(thresholds):
             raise CompileError("thresholds must be constant", node=op.node_name)
-        streamed = list(dict.fromkeys(x for x in op.operands if qint.constant_value(x) is None)) or [op.operands[0]]
+        streamed = list(dict.fromkeys(x for x in op.operands if not Fixed.of(x))) or [op.operands[0]]
 
         def body(builder: qint.Builder, arguments: Sequence[SSAValue], constant: Constants) -> SSAValue:
             operands = []
             for operand in op.operands:
-                if (values := qint.constant_value(operand)) is None:
+                if (fixed := Fixed.of(operand)) is None:
                     operands.append(narrowed(builder, arguments[streamed.index(operand)], qint.range_of(operand)))
                 else:
-                    operands.append(constant(values, operand is thresholds))
+                    operands.append(constant(fixed, operand is thresholds))
             attributes = {key: value for key, value in op.attributes.items() if key != "codes"}
             kind = qint.tensor_type([1], *qint.range_of(op.result))
             copy = type(op).create(operands=operands, result_types=[kind], attributes=attributes)
@@ -97,17 +97,18 @@ class Translation:
 
     def _dot(self, op: qint.DotOp) -> Access:
         """Rows keep the order in which they come. So do the terms of a sum, since constant weights can follow them."""
-        x, weights = self.access(op.input), qint.constant_value(op.weights)
+        x, fixed = self.access(op.input), Fixed.of(op.weights)
         groups, _, width = qint.shape_of(op.weights)
         rows = replace(x, axes=x.axes[:-2])
         order, terms = rows.natural_order(), x.axes[-1]
         attributes: dict[str, Attribute] = {}
-        if weights is not None:
-            terms, weights, moved = _follow(terms, weights)
+        if fixed:
+            terms, weights, moved = _follow(terms, fixed)
             x = replace(x, origin=(x.origin[0] + moved, *x.origin[1:]))
             attributes["weights"] = qint.IntsAttr.of(weights)
+            attributes |= {"parameter": fixed.parameter} if fixed.parameter else {}
         operands = [self.streams.read(x, [*(rows.loops[axis] for axis in order.axes), *x.axes[-2], *terms])]
-        if weights is None:
+        if not fixed:
             second = self.access(op.weights)
             operands.append(self.streams.read(second, second.loops))
         attributes["sizes"] = integers([prod(order.shape), groups, prod(loop.extent for loop in terms), width])
@@ -214,17 +215,18 @@ class Translation:
         return self.streams.map([whole], access.shape, lambda builder, x, _: narrowed(builder, x[0], limits)).source
 
 
-def _follow(terms: Sequence[flow.Loop], weights: Array) -> tuple[tuple[flow.Loop, ...], Array, int]:
+def _follow(terms: Sequence[flow.Loop], fixed: Fixed) -> tuple[tuple[flow.Loop, ...], Array, int]:
     """Rearranges the terms of a sum to follow their source. Returns their loops, their weights and their new start.
 
     A table that skips few addresses becomes a plain loop, whose weights are zero where the table did not go.
     """
     loops, moved = list(terms), 0
-    weights = weights.reshape(len(weights), *(loop.extent for loop in loops), -1)
+    weights = fixed.array.reshape(len(fixed.array), *(loop.extent for loop in loops), -1)
     for index, loop in enumerate(loops):
         places, (lo, hi) = loop.addresses(), loop.reach()
         stride = gcd(*loop.table) if loop.table else -loop.stride
-        if stride > 0 and not any(loop.guards) and (extent := (hi - lo) // stride + 1) <= 2 * loop.extent:
+        summable = not fixed.parameter or len(np.unique(places)) == len(places)
+        if stride > 0 and summable and not any(loop.guards) and (extent := (hi - lo) // stride + 1) <= 2 * loop.extent:
             given = np.moveaxis(holding(weights, span(weights).magnitude * loop.extent), 1 + index, 0)
             summed = np.zeros((extent, *given.shape[1:]), given.dtype)
             np.add.at(summed, (places - lo) // stride, given)

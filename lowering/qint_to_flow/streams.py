@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import StringAttr
@@ -13,7 +14,21 @@ from siloom.dialects.qint.arrays import compact, reshape_compact
 from siloom.lowering.qint_to_flow.access import Access, Order
 from siloom.transforms.flow.bodies import rom
 
-Constants = Callable[[Array, int], SSAValue]
+
+class Fixed(NamedTuple):
+    """A tensor that does not depend on the inputs: its values, or its places in a parameter."""
+
+    array: Array
+    parameter: qint.ParameterAttr | None = None
+
+    @staticmethod
+    def of(value: SSAValue) -> "Fixed | None":
+        if parameter := qint.parameter_of(value):
+            return Fixed(parameter.places(), parameter)
+        return None if (values := qint.constant_value(value)) is None else Fixed(values)
+
+
+Constants = Callable[[Fixed, int], SSAValue]
 """Makes a constant in a map's body. The array broadcasts to the map's shape, after which it has so many more axes."""
 
 
@@ -69,10 +84,12 @@ class Streams:
         block = Block(arg_types=[flow.stream_of(operand).beat_type for operand in operands])
         builder = qint.Builder(block, self.node)
 
-        def constant(values: Array, more: int) -> SSAValue:
+        def constant(fixed: Fixed, more: int) -> SSAValue:
+            values = fixed.array
             word = values.shape[values.ndim - more :]
             values = reshape_compact(compact(values), (*shape, *word), (*order.shape, *word))
-            return _per_element(builder, values.transpose(*order.axes, *range(-more, 0)), order.travelling, word)
+            values = values.transpose(*order.axes, *range(-more, 0))
+            return rom(builder, *_per_element(values, order.travelling, word), fixed.parameter)
 
         result = body(builder, block.args, constant)
         block.add_op(qint.YieldOp.create(operands=[result]))
@@ -80,22 +97,23 @@ class Streams:
         op = flow.MapOp.create(operands=operands, result_types=[kind], regions=[Region(block)])
         return Access.of(self.add(op), order, shape)
 
-    def constant(self, values: Array, pacer: SSAValue) -> Access:
+    def constant(self, fixed: Fixed, pacer: SSAValue) -> Access:
         """A constant as a stream, sent once for each sample of `pacer`, so that nothing runs ahead of the inputs."""
-        return self.map([Access(pacer, ())], values.shape, lambda _builder, _arguments, constant: constant(values, 0))
+        return self.map([Access(pacer, ())], fixed.array.shape, lambda _builder, _arguments, make: make(fixed, 0))
 
     def merged(self, access: Access, is_constant: Array, values: Array) -> Access:
         """`values` where `is_constant`, and the access's own elements elsewhere."""
 
         def body(builder: qint.Builder, arguments: Sequence[SSAValue], constant: Constants) -> SSAValue:
-            return builder.select(constant(is_constant.astype(np.int64), 0), constant(values, 0), arguments[0])
+            mask = constant(Fixed(is_constant.astype(np.int64)), 0)
+            return builder.select(mask, constant(Fixed(values), 0), arguments[0])
 
         return self.map([access], access.shape, body)
 
 
-def _per_element(builder: qint.Builder, values: Array, sizes: Sequence[int], word: Sequence[int]) -> SSAValue:
-    """A value of shape `[1, *word]` that follows `values`, which broadcast to `[*sizes, *word]`, from step to step."""
+def _per_element(values: Array, sizes: Sequence[int], word: Sequence[int]) -> tuple[Array, int]:
+    """The words and hold of a ROM that follows `values`, which broadcast to `[*sizes, *word]`, from step to step."""
     varying = [axis for axis in range(len(sizes)) if values.shape[axis] > 1]
     first, last = (varying[0], varying[-1] + 1) if varying else (0, 0)
     words = values.reshape((*values.shape[first:last], *values.shape[len(sizes) :]))
-    return rom(builder, np.broadcast_to(words, (*sizes[first:last], *word)).reshape(-1, 1, *word), prod(sizes[last:]))
+    return np.broadcast_to(words, (*sizes[first:last], *word)).reshape(-1, 1, *word), prod(sizes[last:])

@@ -20,6 +20,7 @@ COMMANDS = {
     "quantize": "quantise a float model from typical inputs, and write it as QDQ or QONNX",
     "run": "run samples through a build, in software or in simulated RTL",
     "verify": "check a build's RTL against its software model, and that against the source model",
+    "update": "write the update that loads a retrained model into a --reloadable build",
     "synth": "measure a build with Yosys, and route it with nextpnr if it is for an ECP5",
     "explore": "compile a model at many rates, widths and clocks, and plot the Pareto front",
     "import": "write an ONNX model as text in the onnx dialect",

@@ -73,6 +73,7 @@ def add_hardware_flags(parser: argparse.ArgumentParser) -> None:
     add("--device", metavar="NAME|FILE", help="a known device or a device file (default: xc7z020)")
     add("--no-dsp", dest="use_dsp", action="store_false", help="build multipliers from LUTs")
     add("--bus-width", type=int, metavar="N", help="give every port N bits, with byte-aligned elements and tkeep")
+    add("--reloadable", action="store_true", help="make weights and thresholds writable over AXI4-Lite")
     add("--top", metavar="NAME", help="the top module's name (default: the model file's)")
 
 

@@ -15,6 +15,7 @@ from siloom.manifest import Manifest
 from siloom.ports import Array, Port
 from siloom.support.errors import CompileError
 from siloom.targets import Engine
+from siloom.targets.fabric_engines import FabricSegment
 from siloom.verify.samples import random_samples
 
 _CYCLE_BUDGET = 50_000
@@ -56,12 +57,19 @@ def integration_files(design: Design, vectors: Samples | None = None) -> dict[st
         name: text.encode()
         for segment in design.manifest["segments"]
         if "top" in segment
-        for name, text in render(design.manifest, segment, codes[segment["name"]])
+        for name, text in render(
+            design.manifest, segment, codes[segment["name"]], FabricSegment(segment, design.files).update
+        )
     }
 
 
-def render(manifest: Manifest, segment: Mapping[str, Any], codes: Sequence[Array]) -> Iterator[tuple[str, str]]:
-    """One segment's files. `codes` has the samples of each input port, and then those of each output port."""
+def render(
+    manifest: Manifest, segment: Mapping[str, Any], codes: Sequence[Array], update: bytes = b""
+) -> Iterator[tuple[str, str]]:
+    """One segment's files. `codes` has the samples of each input port, and then those of each output port.
+
+    The test bench first loads `update`, if there is one.
+    """
     inputs, outputs = ([Port.from_json(entry) for entry in segment[side]] for side in ("inputs", "outputs"))
     top, ports = segment["top"], inputs + outputs
     sources, images = ([PurePosixPath(name).name for name in segment[kind]] for kind in ("sources", "images"))
@@ -72,6 +80,8 @@ def render(manifest: Manifest, segment: Mapping[str, Any], codes: Sequence[Array
     for port, samples in zip(ports, codes, strict=True):
         words = (f"{word:0{port.width // 4}x}\n" for word in port.pack(samples))
         yield f"integration/{top}_tb_{port.name}.mem", "".join(words)
+    if update:
+        yield f"integration/{top}_tb_s_axi.mem", update.decode()
     facts = {
         "top": top,
         "clocked": not segment["combinational"],
@@ -84,6 +94,8 @@ def render(manifest: Manifest, segment: Mapping[str, Any], codes: Sequence[Array
         "inputs": inputs,
         "outputs": outputs,
         "samples": len(codes[0]),
+        "address_bits": int(segment["registers"]["address_bits"]) if segment.get("registers") else 0,
+        "writes": update.count(b"\n"),
     }
     environment = _environment()
     for path, template in (_FILES | (_CLOCK_FILES if facts["clocked"] else {})).items():

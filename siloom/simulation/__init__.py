@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from siloom.ports import Array, Port
-from siloom.simulation.bench import WAVEFORM, Bench, stimulus
+from siloom.simulation.bench import WAVEFORM, WRITES, Bench, stimulus
 from siloom.simulation.results import Activity, Log, Result, SimulationFault
 from siloom.simulation.simulators import SIMULATORS, Simulator, Workload, choose_simulator
 from siloom.support.errors import CompileError
@@ -29,6 +29,7 @@ class Simulation:
 
     `probes` are internal streams to record, as port entries whose `port` is the stream's path in the top module.
     If the manifest lists `units`, each result tells how busy they were. `waveform` gets the latest run, as VCD.
+    `writes` is an update, which each run loads over AXI4-Lite before its first sample.
     """
 
     def __init__(
@@ -39,11 +40,13 @@ class Simulation:
         simulator: str | None = None,
         probes: Sequence[Mapping[str, Any]] = (),
         waveform: Path | None = None,
+        writes: bytes = b"",
     ) -> None:
         self._rtl, self._manifest, self._choice, self._waveform = Path(rtl), manifest, simulator, waveform
-        self._bench = Bench(manifest, [Port.from_json(probe) for probe in probes], waveform is not None)
+        self._bench = Bench(manifest, list(map(Port.from_json, probes)), waveform is not None, writes.count(b"\n"))
         self._folder = tempfile.TemporaryDirectory(prefix="siloom-")
         self._work = Path(self._folder.name)
+        (self._work / WRITES).write_bytes(writes)
         self._simulator: Simulator | None = None
 
     def __enter__(self) -> Self:
@@ -96,6 +99,7 @@ class Simulation:
                 shutil.copyfile(self._file(image), self._work / image)
         (self._work / "bench.sv").write_text(self._bench.text())
         cycles = self._manifest["latency_cycles"] + samples * self._manifest["cycles_per_inference"]
+        cycles += 2 * self._bench.writes
         simulator = choose_simulator(self._choice, Workload(size, cycles, samples))(self._work)
         simulator.build(["bench.sv", *sources], cycles, trace=self._waveform is not None)
         return simulator

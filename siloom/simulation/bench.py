@@ -10,7 +10,7 @@ from siloom.support.errors import CompileError
 TOP = "siloom__bench"
 """No design can have this name, since theirs never hold two underscores in a row."""
 
-WAVEFORM = "waves.vcd"
+WAVEFORM, WRITES = "waves.vcd", "writes.hex"
 
 _CHUNK = 1024
 """Words are read and printed in pieces of this many bits: Verilator refuses very wide ones."""
@@ -24,6 +24,7 @@ module {top}(input aclk);
         + $value$plusargs("seed=%d", seed) != 3) $stop;
 {trace}  end
   wire aresetn = cycle >= 1;
+  logic loaded = {loaded};
 
   // The same noise in every simulator: a hash of the time, the seed and the port.
   function automatic int chance(longint moment, int port);
@@ -67,7 +68,7 @@ _SOURCE = """
     if ({p}_moved && {p}_count == 0) $display("START %0d", cycle);
     if (!{p}_tvalid || {p}_tready) begin
       {p}_tvalid <= 0;
-      if ({p}_count + 64'({p}_moved) < 64'(samples) * {beats} && willing({index})) begin
+      if ({p}_count + 64'({p}_moved) < 64'(samples) * {beats} && loaded && willing({index})) begin
         for (int i = 0; i < {chunks}; i++) begin
           if ($fscanf({p}_file, "%h", {p}_chunk) != 1) $stop;
           {p}_next[i * {chunk} +: {chunk}] = {p}_chunk;
@@ -116,6 +117,37 @@ _UNIT = """
   end
 """
 
+_CONTROL = """
+  logic [31:0] s_axi_address = 0, s_axi_word = 0, s_axi_wdata = 0;
+  logic [{msb}:0] s_axi_awaddr = 0;
+  logic s_axi_awvalid = 0, s_axi_bready = 0;
+  wire s_axi_awready, s_axi_wready, s_axi_bvalid, s_axi_arready, s_axi_rvalid;
+  wire [1:0] s_axi_bresp, s_axi_rresp;
+  wire [31:0] s_axi_rdata;
+  wire s_axi_wvalid = s_axi_awvalid, s_axi_arvalid = 0, s_axi_rready = 0;
+  wire [3:0] s_axi_wstrb = 15;
+  wire [{msb}:0] s_axi_araddr = 0;
+  int writes_file, writes_sent = 0, writes_done = 0;
+  initial writes_file = $fopen("{file}", "r");
+  always @(posedge aclk) if (aresetn) begin
+    s_axi_bready <= willing(200);
+    if (!s_axi_awvalid || s_axi_awready) begin
+      s_axi_awvalid <= writes_sent < {count};
+      if (writes_sent < {count}) begin
+        if ($fscanf(writes_file, "%h %h", s_axi_address, s_axi_word) != 2) $stop;
+        s_axi_awaddr <= s_axi_address[{msb}:0];
+        s_axi_wdata <= s_axi_word;
+        writes_sent <= writes_sent + 1;
+      end
+    end
+    if (s_axi_bvalid && s_axi_bready) writes_done <= writes_done + 1;
+    if (s_axi_bvalid && s_axi_bresp != 0) $display("FAULT %0d a write to s_axi was refused", cycle);
+    if (writes_done == {count}) loaded <= 1;
+  end
+"""
+_CONTROL_PINS = "awaddr awvalid awready wdata wstrb wvalid wready bresp bvalid bready"
+_CONTROL_PINS += " araddr arvalid arready rdata rresp rvalid rready"
+
 _UNIT_REPORT = '      $display("UNIT {index} %0d %0d %0d %0d", {u}_busy, {u}_starved, {u}_blocked, {u}_peak);\n'
 
 
@@ -137,7 +169,9 @@ def _path(name: str) -> str:
 
 
 class Bench:
-    def __init__(self, manifest: Mapping[str, Any], probes: Sequence[Port], trace: bool) -> None:
+    def __init__(self, manifest: Mapping[str, Any], probes: Sequence[Port], trace: bool, writes: int = 0) -> None:
+        """`writes` counts those in the file `WRITES`, which go to the control port before the first sample."""
+        self.writes, self.registers = writes, manifest.get("registers")
         self.manifest, self.trace = manifest, trace
         self.combinational: bool = manifest["combinational"]
         self.sources = [Port.from_json(entry) for entry in manifest["inputs"]]
@@ -154,15 +188,19 @@ class Bench:
             if index < len(self.sinks):
                 parts.append(self._sink(index, port))
             parts.append(self._watch(index, port))
+        if self.registers:
+            parts.append(_CONTROL.format(msb=int(self.registers["address_bits"]) - 1, file=WRITES, count=self.writes))
         parts += [self._instance(), *(self._unit(index, unit) for index, unit in enumerate(self.units))]
         counted = [(port.name, port) for port in self.sources] + [(f"watch{i}", p) for i, p in enumerate(watched)]
         return _FRAME.format(
             top=TOP,
+            loaded=int(not self.writes),
             trace=f'    $dumpfile("{WAVEFORM}");\n    $dumpvars(0, dut);\n' if self.trace else "",
             parts="".join(parts),
             moved=" || ".join(
                 f"{name}_moved === 1'b1 && {name}_count < 64'(samples) * {p.beats}" for name, p in counted
-            ),
+            )
+            + " || s_axi_bvalid && s_axi_bready" * bool(self.writes),
             done=" && ".join(f"{name}_count >= 64'(samples) * {port.beats}" for name, port in counted),
             patience=f"64'd{2000 + 2 * int(self.manifest['latency_cycles'] + self.manifest['cycles_per_inference'])}",
             reports="".join(_UNIT_REPORT.format(index=index, u=f"unit{index}") for index in range(len(self.units))),
@@ -224,6 +262,7 @@ class Bench:
         else:
             pins = ["aclk", "aresetn", *(f"{name}_t{s}" for name in names for s in ("data", "valid", "ready", "last"))]
             pins += [f"{port.name}_tkeep" for port in (*self.sources, *self.sinks) if port.tkeep]
+            pins += [f"s_axi_{pin}" for pin in _CONTROL_PINS.split() if self.registers]
         return f"\n{glue}  {_path(self.manifest['top'])} dut({', '.join(f'.{pin}({pin})' for pin in pins)});\n"
 
     def _unit(self, index: int, unit: Mapping[str, Any]) -> str:

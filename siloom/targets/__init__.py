@@ -26,13 +26,17 @@ type Entry = dict[str, Any]
 
 @dataclass(frozen=True)
 class Job:
-    """One segment to compile. `top` is the name for its hardware, if it has any."""
+    """One segment to compile. `top` is the name for its hardware, if it has any.
+
+    In an update, `built` has the segments of hardware that exist, by name.
+    """
 
     name: str
     top: str
     options: Options
     input_types: Mapping[str, str]
     runner: Runner
+    built: "Mapping[str, Compiled] | None" = None
 
 
 @dataclass(frozen=True)

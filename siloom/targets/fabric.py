@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from siloom.dialects import qint
+from siloom.dialects.interpreter import only_function
 from siloom.dialects.place import FABRIC, Layout, Place, Precision
 from siloom.manifest import rounded
 from siloom.support.device import load_device
@@ -50,11 +52,16 @@ class FabricTarget(Target):
 
     def compile(self, module: ModuleOp, job: Job) -> Compiled:
         from siloom.lowering.onnx_to_qint import approximations
+        from siloom.reload.registers import register_map
 
         lower_to_integers(module, job)
         path, model, approximated = f"model/{job.name}.mlir", f"{module!s}\n", approximations.listed(module)
+        if job.built is not None:
+            files, entry = _updated(module, job.built.get(job.name))
+            return Compiled({**files, path: model.encode()}, entry | {"approximations": approximated})
         fabric = lower_to_hardware(module, job)
         files = {f"rtl/{name}": text.encode() for name, text in fabric.files.items()}
+        registers, images = register_map(fabric.flow, job.name)
         entry = {
             "model": path,
             "top": job.top,
@@ -73,8 +80,9 @@ class FabricTarget(Target):
             "streams": [_port_entry(stream) | {"row": stream.row} for stream in fabric.streams],
             "units": fabric.units,
             "approximations": approximated,
+            "registers": registers,
         }
-        return Compiled({**files, path: model.encode()}, entry)
+        return Compiled({**files, **images, path: model.encode()}, entry)
 
     def load(self, entry: Entry, files: Mapping[str, bytes]) -> Executable:
         return FabricSegment(entry, files)
@@ -87,7 +95,7 @@ def lower_to_integers(module: ModuleOp, job: Job) -> None:
     options = job.options
     rate = 1 if options.combinational else options.cycles or ImplementSteps.cycles
     steps = ImplementSteps(rate, load_device(options.device).source, options.use_dsp)
-    lower_to_qint(module, job.input_types, job.runner, steps)
+    lower_to_qint(module, job.input_types, job.runner, steps, options.reloadable)
 
 
 def lower_to_hardware(module: ModuleOp, job: Job) -> "Fabric":
@@ -99,18 +107,46 @@ def lower_to_hardware(module: ModuleOp, job: Job) -> "Fabric":
     return build_fabric(module, FabricOptions(**wishes), job.runner)
 
 
+def _updated(module: ModuleOp, built: Compiled | None) -> tuple[dict[str, bytes], Entry]:
+    """The files and entry of hardware that exists, once an integer program is loaded into it."""
+    from siloom.reload.fit import REMEDY, check_fit
+    from siloom.reload.registers import writes
+
+    if built is None:
+        raise CompileError("it does not fit the hardware: other operators go to the fabric", remedy=REMEDY)
+    entry, first = dict(built.entry), FabricSegment(built.entry, built.files).model
+    check_fit(first, module)
+    names = [*entry["sources"], *entry["images"]]
+    if lost := [name for name in names if name not in built.files]:
+        raise CompileError(f"the build has lost {lost[0]}", remedy="Compile the first model again.")
+    files = {name: built.files[name] for name in names}
+    if registers := entry["registers"]:
+        files[registers["places"]] = built.files[registers["places"]]
+        files[registers["writes"]] = writes(registers, files, module)
+        entry["registers"] = registers | {"updated": True}
+    for side, ports in zip(("inputs", "outputs"), qint.port_codes(only_function(module)), strict=True):
+        entry[side] = [old | _meaning(codes, old) for old, codes in zip(entry[side], ports, strict=True) if codes]
+    pairs = ((a, b) for a, b in zip(first.walk(), module.walk(), strict=True) if isinstance(a, qint.QintOp))
+    inner = {a.codes.data.tensor: b.codes.data for a, b in pairs if a.codes and isinstance(b, qint.QintOp) and b.codes}
+    entry["streams"] = [old | _meaning(inner[old["tensor"]]) for old in entry["streams"] if old["tensor"] in inner]
+    return files, {key: value for key, value in entry.items() if key not in ("takes", "gives")}
+
+
+def _meaning(codes: qint.Codes, like: Mapping[str, Any] = {}) -> Entry:
+    """Which tensor some codes stand for, and how. The rounding is given if `like` has one."""
+    terms = {term: codes.plain(term) for term in ("scale", "offset", "zero_point")}
+    rounding = {"rounding": codes.rounding} if "rounding" in like else {}
+    return {"tensor": codes.tensor, "dtype": codes.dtype, "shape": list(codes.shape), **terms, **rounding}
+
+
 def _port_entry(port: "Carrier") -> Entry:
-    codes = port.codes
     return {
-        "tensor": codes.tensor,
+        **_meaning(port.codes),
         "port": port.port,
-        "dtype": codes.dtype,
-        "shape": list(codes.shape),
         "axes": list(port.axes),
         "lanes": port.lanes,
         "bits": port.bits,
         "min": port.min,
         "max": port.max,
         **({"tkeep": True} if port.tkeep else {}),
-        **{term: codes.plain(term) for term in ("scale", "offset", "zero_point")},
     }

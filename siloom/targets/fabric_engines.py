@@ -28,6 +28,16 @@ class FabricSegment(Executable):
     def model(self) -> ModuleOp:
         return Parser(context(), self._files[self.entry["model"]].decode()).parse_module()
 
+    @property
+    def update(self) -> bytes:
+        """The writes without which the RTL still holds the model that it was compiled from."""
+        registers = self.entry.get("registers")
+        if not registers or not registers["updated"]:
+            return b""
+        if registers["writes"] not in self._files:
+            raise CompileError(f"the build has lost {registers['writes']}", remedy="Run siloom update again.")
+        return self._files[registers["writes"]]
+
     def run(self, arrays: Sequence[Array], samples: int, engine: Engine) -> Sequence[Array]:
         if engine.name == "model":
             return interpreter.run(self.model, arrays)
@@ -59,5 +69,7 @@ class FabricSegment(Executable):
                 if name not in self._files:
                     raise CompileError(f"the build has lost {name}", remedy="Compile the model again.")
                 write_atomically(rtl / Path(name).name, self._files[name])
-            with Simulation(rtl, self.entry, simulator=engine.simulator, probes=probes, waveform=engine.waveform) as s:
-                yield s
+            with Simulation(
+                rtl, self.entry, simulator=engine.simulator, probes=probes, waveform=engine.waveform, writes=self.update
+            ) as simulation:
+                yield simulation

@@ -21,7 +21,7 @@ from siloom.transforms.dp.timing import Graph
 def input_arrival(kernel: flow.KernelOp, device: Device) -> float:
     """When a kernel's inputs settle: a buffer's come from block RAM, and most others pass a multiplexer or a FIFO."""
     producers = [value.owner for value in kernel.inputs]
-    if any(isinstance(producer, flow.ReorderOp) for producer in producers):
+    if any(isinstance(producer, flow.ReorderOp | flow.StoreOp) for producer in producers):
         return device.delays.bram + device.delays.lut
     return device.delays.lut if any(isinstance(producer, flow.FlowOp) for producer in producers) else 0.0
 

@@ -12,18 +12,24 @@ from siloom.dialects.qint.arrays import span
 from siloom.dialects.syntax import integer
 
 
-def rom(builder: qint.Builder, words: Array, hold: int = 1) -> SSAValue:
-    """A value that is `words[(step // hold) % len(words)]`, in the fewest words. A single one is a constant."""
+def rom(builder: qint.Builder, words: Array, hold: int = 1, parameter: qint.ParameterAttr | None = None) -> SSAValue:
+    """A value that is `words[(step // hold) % len(words)]`, in the fewest words. A single one is a constant.
+
+    With a `parameter`, the words are places in that.
+    """
     words = next(words[:size] for size in divisors(len(words)) if _repeats(words, size))
-    if len(words) == 1:
+    if len(words) == 1 and not parameter:
         return builder.constant(words[0])
     run = next(size for size in reversed(divisors(len(words))) if _runs(words, size))
     op = flow.RomOp.create(
-        result_types=[qint.tensor_type(words.shape[1:], *span(words))],
+        result_types=[qint.tensor_type(words.shape[1:], *(parameter.range if parameter else span(words)))],
         attributes={"contents": qint.IntsAttr.of(words[::run]), "hold": integer(hold * run)},
     )
     Rewriter.insert_op(op, builder.point)
-    builder.intervals[op.result] = qint.Bounds(words.min(axis=0), words.max(axis=0))
+    if parameter:
+        op.parameter = parameter
+    else:
+        builder.intervals[op.result] = qint.Bounds(words.min(axis=0), words.max(axis=0))
     return op.result
 
 

@@ -7,6 +7,7 @@ from xdsl.ir import Operation
 
 from siloom.dialects import flow
 from siloom.dialects.flow import Packing, Reading, stream_of
+from siloom.dialects.flow.store import REGISTER_BITS
 from siloom.dialects.syntax import listed
 from siloom.support.device import Device
 from siloom.support.resources import Resources
@@ -29,6 +30,8 @@ def op_area(op: Operation, device: Device) -> Resources:
             return repack_area(source.packing, stream_of(op.result).packing, source.bits, device)
         case flow.FifoOp():
             return fifo_area(op.depth.value.data, stream_of(op.operands[0]).width, op.latency.value.data, device)
+        case flow.StoreOp():
+            return _store_area(op, device)
         case flow.ForkOp():
             return cost.handshake(len(op.results), device)
         case flow.ConcatOp():
@@ -39,6 +42,14 @@ def op_area(op: Operation, device: Device) -> Resources:
             states = map(stream_of, op.body.block.args[: op.states.value.data])
             return sum((_switch_area(state, op.steps.value.data, device) for state in states), Resources())
     return Resources()
+
+
+def _store_area(op: flow.StoreOp, device: Device) -> Resources:
+    total = cost.counter(op.depth, device) * 2 + cost.counter(op.hold.value.data, device)
+    for start in range(0, width := stream_of(op.result).width, REGISTER_BITS):
+        part = cost.memory(max(op.depth, 2), bits := min(width - start, REGISTER_BITS), device, writable=True)
+        total += part + Resources(lut=2 * device.luts.gate, ff=0 if part.bram else bits)
+    return total
 
 
 def _switch_area(state: flow.Stream, steps: int, device: Device) -> Resources:

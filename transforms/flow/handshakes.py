@@ -14,7 +14,7 @@ from siloom.support.device import DEFAULT_DEVICE, load_device
 from siloom.transforms.flow.structure import blocks_of, layers_of, set_layers
 
 
-def _stand_for(op: Operation, other: Operation | Block) -> None:
+def stand_for(op: Operation, other: Operation | Block) -> None:
     """Marks an operation as part of another's node and layer."""
     if isinstance(other, Operation) and "node" in other.attributes:
         op.attributes["node"] = other.attributes["node"]
@@ -25,7 +25,7 @@ def insert_fifo(use: Use, depth: int, latency: int = 1) -> flow.FifoOp:
     value = use.operation.operands[use.index]
     attributes = {"depth": integer(depth), "latency": integer(latency)}
     fifo = flow.FifoOp.create(operands=[value], result_types=[value.type], attributes=attributes)
-    _stand_for(fifo, use.operation if layers_of(use.operation) else value.owner)
+    stand_for(fifo, use.operation if layers_of(use.operation) else value.owner)
     Rewriter.insert_op(fifo, InsertPoint.before(use.operation))
     use.operation.operands[use.index] = fifo.result
     return fifo
@@ -46,7 +46,7 @@ class InsertForks(ModulePass):
             for value, shared in uses.items():
                 if len(shared) > 1:
                     fork = flow.ForkOp.create(operands=[value], result_types=[value.type] * len(shared))
-                    _stand_for(fork, value.owner)
+                    stand_for(fork, value.owner)
                     Rewriter.insert_op(fork, InsertPoint.before(shared[0].operation))
                     for use, copy in zip(shared, fork.outputs, strict=True):
                         use.operation.operands[use.index] = copy
@@ -70,7 +70,7 @@ class CutReadyChains(ModulePass):
         allowed = max(int((1000 / self.clock_mhz - device.delays.register) / device.delays.lut) - 2, 2)
         for block in blocks_of(op):
             levels: dict[Operation, int] = {}
-            for each in reversed([each for each in block.ops if isinstance(each, flow.FlowOp)]):
+            for each in reversed([each for each in block.ops if each.operands and each.results]):
                 own = 1 + (each.stages // device.lut_inputs if isinstance(each, flow.KernelOp) else 0)
                 behind = 0
                 for use in [use for result in each.results for use in result.uses]:

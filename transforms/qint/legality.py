@@ -28,7 +28,7 @@ class CheckQint(ModulePass):
         for each in function.body.walk():
             if not isinstance(each, qint.QintOp | qint.ScanOp | qint.YieldOp | ReturnOp):
                 raise CompileError(f"{each.name} is not allowed at the qint level")
-            if isinstance(each, qint.StepOp):
+            if isinstance(each, qint.StepOp) and not qint.parameter_of(each.thresholds):
                 thresholds = qint.constant_value(each.thresholds)
                 if thresholds is None or np.any(np.diff(thresholds) < 0):
                     raise CompileError("a step's thresholds must be constant and ascend", node=each.node_name)

@@ -24,7 +24,7 @@ class _Rules(RewritePattern):
         if not op.result.uses:
             rewriter.erase(op)
             return
-        if isinstance(op, qint.ConstantOp):
+        if not op.operands:
             return
         b = qint.Builder(InsertPoint.before(op), op.node_name, self.intervals)
         for rule in self.rules:

@@ -105,7 +105,7 @@ def _phase_weights(b: Builder, weights: Constant, given: Window, window: Window,
         present = np.multiply.outer(present, (reach % dilation == 0) & (reach // dilation < given.kernel[axis]))
         weights = take(b, weights, {axis + 2: np.minimum(reach // dilation, given.kernel[axis] - 1)})
     pairs = [size for pair in zip(given.strides, window.kernel, strict=True) for size in pair]
-    weights = Constant(weights.data * present, weights.gain)
+    weights = replace(weights, data=weights.data * present)
     weights = reshape(b, weights, (groups, channels // groups, filters, *pairs))
     weights = transpose(b, weights, [0, *range(3, 3 + 2 * rank, 2), 2, 1, *range(4, 3 + 2 * rank, 2)])
     return reshape(b, weights, (groups * prod(given.strides) * filters, channels // groups, *window.kernel))

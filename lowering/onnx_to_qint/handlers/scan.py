@@ -13,7 +13,6 @@ from siloom.lowering.onnx_to_qint.forcing import to_linear, to_scaled
 from siloom.lowering.onnx_to_qint.linear import NoCommonScale, levelled, linear, merged, scale, total, whole
 from siloom.lowering.onnx_to_qint.node import Node, handler, integer_limits
 from siloom.lowering.onnx_to_qint.quantisers import QUANTISERS, read_quantiser, scale_and_zero_point
-from siloom.lowering.onnx_to_qint.sharing import SharingBuilder
 from siloom.lowering.onnx_to_qint.values import Constant, Linear, Scaled, Value
 from siloom.support.errors import CompileError, Unquantised
 
@@ -82,7 +81,7 @@ def scan(node: Node) -> list[Value]:
     scales = [state[1:] for state in states]
 
     def build(plain: qint.Builder, arguments: Sequence[SSAValue]) -> list[SSAValue]:
-        b = SharingBuilder(plain.point.block).for_node(op.node_name)
+        b = type(node.b)(plain.point.block).for_node(op.node_name)
         given = [*scales, *((x.gain[0], x.offset[0]) for x in sequences)]
         inside.values.update(
             {tensor: linear(x, *terms) for tensor, x, terms in zip(body.args, arguments, given, strict=True)}

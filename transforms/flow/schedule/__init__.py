@@ -56,7 +56,7 @@ def schedule(function: FuncOp, device: Device) -> Schedule:
     """Leaves the function as it is."""
     depths, active = dict[Edge, int](), dict[Operation, list[int]]()
     model, interval, stalls = _solved(function.body.block, device, depths)
-    for op in (op for op in function.body.ops if op.results):
+    for op in (op for op in function.body.ops if op.results and op.operands):
         tap, last = model.taps[op.results[-1]], stream_of(op.results[-1]).beats - 1
         cycles = tap(np.array([0, last])).at(stalls[tap.leader]).tolist()
         if isinstance(op, flow.ScanOp):

@@ -38,7 +38,7 @@ class Model:
             self.network.sources.append(source)
             self.taps[argument] = Tap(source, source.steps)
         *body, terminator = block.ops
-        for op in body:
+        for op in (op for op in body if not isinstance(op, flow.StoreOp)):
             self.taps.update(zip(op.results, self._results(op), strict=True))
         scan = block.parent_op()
         for index in range(scan.states.value.data if isinstance(scan, flow.ScanOp) else 0):
@@ -80,11 +80,13 @@ class Model:
         return edge
 
     def _kernel(self, op: flow.KernelOp) -> Tap:
-        steps = self.taps[op.inputs[0]]
-        if len(op.inputs) > 1:
+        """A store is always valid, so nothing waits for it."""
+        awaited = [index for index, x in enumerate(op.inputs) if not isinstance(x.owner, flow.StoreOp)]
+        steps = self.taps[op.inputs[awaited[0]]]
+        if len(awaited) > 1:
             join = self.network.lead(op.steps)
             steps = Tap(join, join.steps)
-            for index in range(len(op.inputs)):
+            for index in awaited:
                 self._take(Use(op, index), join, join.steps)
         if total := op.accumulator:
             every, ways = total.every.value.data, total.ways.value.data

@@ -79,8 +79,9 @@ def _widened(builder: qint.Builder, op: Operation, operands: Sequence[SSAValue],
         return builder.constant(op.value.array)
     if isinstance(op, flow.RomOp):
         if op.hold.value.data % packing.row == 0:
-            return rom(builder, op.contents.array, packing.beats(op.hold.value.data))
-        return rom(builder, packing.pack(op.words(lcm(op.period, packing.row)).swapaxes(0, 1))[0])
+            return rom(builder, op.contents.array, packing.beats(op.hold.value.data), op.parameter)
+        entries = op.entries(lcm(op.period, packing.row)).swapaxes(0, 1)
+        return rom(builder, packing.pack(entries)[0], parameter=op.parameter)
     assert isinstance(op, qint.QintOp)
     lanes = np.max([qint.shape_of(operand)[0] for operand in operands])
     kind = qint.tensor_type([lanes], *qint.range_of(op.result))

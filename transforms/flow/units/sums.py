@@ -115,6 +115,7 @@ class DotUnit(SumUnit):
         super().__init__(op, operands)
         self.outer, self.pads_terms, self.multiplications = [rows, groups, outputs], not op.streamed, r * g * k * n
         self.weights = None if op.weights is None else op.weights.array
+        self.parameter = op.parameter
         self.bits = flow.stream_of(op.input).bits, op.weight_range.bits
 
     def _pair(
@@ -150,9 +151,10 @@ class DotUnit(SumUnit):
         tiles = self._groups(plan)
         (r, g, n, k), depth = map(lanes_of, tiles), steps_of([*chain(*tiles[1:])])
         totals = self._totals_area(r * g * n, steps_of(tiles[3]), device)
-        if self.weights is not None and depth == 1:
+        if self.weights is not None and depth == 1 and not self.parameter:
             return cost.constant_matrix(self.weights, self.bits[0], device) * r + totals
-        stored = Resources() if self.weights is None else cost.memory(depth, g * k * n * self.bits[1], device)
+        width, writable = g * k * n * self.bits[1], self.parameter is not None
+        stored = Resources() if self.weights is None else cost.memory(depth, width, device, writable)
         return cost.products(k, n, *self.bits, device, use_dsp) * (r * g) + stored + totals
 
     def build(self, plan: Plan, inputs: Sequence[SSAValue]) -> Operation:
@@ -165,7 +167,8 @@ class DotUnit(SumUnit):
                 sums = builder.dot(x, builder.transpose(builder.reshape(arguments[1], (g, n, k)), (0, 2, 1)))
             else:
                 words = _words(self.weights, *tiles[1:])
-                sums = builder.claim(builder.dot(x, rom(builder, words)), *_reach(words, qint.range_of(x)))
+                sums = builder.dot(x, rom(builder, words, parameter=self.parameter))
+                sums = sums if self.parameter else builder.claim(sums, *_reach(words, qint.range_of(x)))
             return [accumulate(builder, "sum", sums, steps_of(tiles[3]), 1, self.result.range)]
 
         return kernel(inputs, [self.result.packed(plan.packing)], self.op.node_name, body)

@@ -1,0 +1,89 @@
+"""Memories that can be rewritten, and the AXI4-Lite port that writes them."""
+
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from siloom.dialects.flow import StoreOp, stream_of
+from siloom.dialects.flow.store import REGISTER_BITS, packed_registers
+from siloom.dialects.rtl import Circuit, Signal, Wire, bits_for, cat, const, mux
+from siloom.lowering.control import loop_nest
+from siloom.lowering.flow_to_hw.channels import Channel
+from siloom.support.device import Device
+from siloom.transforms.flow.buffers import memory_style
+
+PORT = "s_axi"
+_OKAY, _SLVERR = 0, 2
+
+
+class Write(NamedTuple):
+    """`register` is an address without its two low bits."""
+
+    enable: Signal
+    register: Signal
+    data: Signal
+
+    def pins(self, op: StoreOp) -> dict[str, Signal]:
+        """The part that concerns one store."""
+        low = bits_for(op.span - 1)
+        chosen = self.enable & self.register[low:].eq(op.address.value.data >> low)
+        return {"write": chosen, "write_register": self.register.resize(max(low, 1)), "write_data": self.data}
+
+
+def address_bits(stores: Sequence[StoreOp]) -> int:
+    return 2 + max(bits_for(sum(op.span for op in stores) - 1), 1)
+
+
+def signature(stores: Sequence[StoreOp]) -> int:
+    """Tells register maps apart, so that software can check that its update is for this design."""
+    layouts = ((op.address.value.data, op.parameter.number.value.data, op.parameter.range.bits) for op in stores)
+    return zlib.crc32(repr(list(layouts)).encode() + b"".join(op.places.data.raw for op in stores))
+
+
+def control_port(m: Circuit, stores: Sequence[StoreOp]) -> Write:
+    """Takes one whole word at a time. Every read gives the signature."""
+    bits, responding, replying = address_bits(stores), Wire(1), Wire(1)
+    register = m.input(f"{PORT}_awaddr", bits)[2:]
+    offered = m.input(f"{PORT}_awvalid", 1)
+    data, whole = m.input(f"{PORT}_wdata", REGISTER_BITS), m.input(f"{PORT}_wstrb", REGISTER_BITS // 8).all()
+    taken = (offered & m.input(f"{PORT}_wvalid", 1) & ~responding & ~m.reset).named("write_taken")
+    valid = whole & register.le(sum(op.span for op in stores) - 1)
+    responding.drive(m.reg(taken | responding & ~m.input(f"{PORT}_bready", 1), init=0, name="responding"))
+    m.input(f"{PORT}_araddr", bits)
+    listening = ~replying & ~m.reset
+    asked = m.input(f"{PORT}_arvalid", 1) & listening
+    replying.drive(m.reg(asked | replying & ~m.input(f"{PORT}_rready", 1), init=0, name="replying"))
+    outputs = {
+        "awready": taken,
+        "wready": taken,
+        "bresp": m.reg(mux(valid, const(_OKAY, 2), _SLVERR), taken, init=_OKAY, name="response"),
+        "bvalid": responding,
+        "arready": listening,
+        "rdata": const(signature(stores), REGISTER_BITS),
+        "rresp": const(_OKAY, 2),
+        "rvalid": replying,
+    }
+    for name, signal in outputs.items():
+        m.output(f"{PORT}_{name}", signal)
+    enable = m.reg(taken & valid & ~m.reset, name="write")
+    return Write(enable, m.reg(register, name="write_register"), m.reg(data, name="write_data"))
+
+
+def store(m: Circuit, op: StoreOp, device: Device) -> Channel:
+    """The word is fetched anew in every cycle, so a write shows at once."""
+    stream, low = stream_of(op.result), bits_for(op.stride - 1)
+    write, register = m.input("write", 1), m.input("write_register", max(bits_for(op.span - 1), 1))
+    data = m.input("write_data", REGISTER_BITS)
+    result = Channel(stream, word := Wire(stream.width), m.reg(const(1, 1), init=0, name="fetched"))
+    place, _ = loop_nest(m, [op.depth, op.hold.value.data], result.moves, "read")
+    address = mux(place.step, place.following, place.value)
+    contents = packed_registers(op.parameter.at(op.places.array), stream.bits)
+    parts = []
+    for index in range(op.registers):
+        width = min(stream.width - index * REGISTER_BITS, REGISTER_BITS)
+        chosen, row = write & register[:low].eq(index), register[low : bits_for(op.span - 1)]
+        style = "block" if memory_style(op.depth, width, device) == "block" else None
+        ram = m.ram(op.depth, chosen, row, data[:width], style=style, name=f"part{index}", contents=contents[:, index])
+        parts.append(m.reg(ram.read(address), name=f"word{index}"))
+    word.drive(cat(parts))
+    return result

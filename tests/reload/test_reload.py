@@ -1,0 +1,110 @@
+"""A retrained model, written into hardware that was compiled from another."""
+
+import subprocess
+
+import numpy as np
+import onnx
+import pytest
+import reference
+from graphs import Graph, dense_network, random_inputs, residual_cnn
+
+import siloom
+
+
+def few_bits(seed):
+    """2-bit weights and activations, with batch norms whose gains take either sign."""
+    g = Graph(seed)
+    x = g.quant(g.input("x", [1, 7], np.float32), 0.5, 3)
+    x = g.op("MatMul", x, g.quant(g.floats([7, 5]), 0.4, 2))
+    x = g.quant(g.op("Relu", g.batch_norm(x, 5)), 0.3, 2, signed=False)
+    return g.model(y=g.bipolar(g.batch_norm(g.op("MatMul", x, g.bipolar(g.floats([5, 3]))), 3)))
+
+
+def one_layer(weights, scale=0.25, zero_point=0, pads=(0, 0), bias=0.0):
+    g = Graph()
+    x = g.dequantize(g.input("x", [1, 2, 3]), 0.5, zero_point)
+    x = g.op("Conv", x, g.dequantize(np.asarray(weights, np.int8), scale), [bias, 1.0], pads=pads, name="filter")
+    return g.model(y=g.quantize(x, 64.0, 3))
+
+
+def assert_rtl_computes(design, model, **settings):
+    inputs = random_inputs(model, 6)
+    got, want = design.run(inputs, "rtl", simulator="icarus", **settings)["y"], reference.evaluate(model, inputs)["y"]
+    np.testing.assert_allclose(got.reshape(want.shape), want, rtol=1e-6)
+    return want
+
+
+@pytest.mark.parametrize(
+    ("make", "cycles"),
+    [
+        (lambda seed: dense_network((7, 5, 3), seed), 12),
+        (few_bits, 10),
+        (few_bits, 1),
+        (lambda seed: residual_cnn(4, 2, 3, seed), 600),
+    ],
+    ids=["int8", "few bits", "unrolled", "residual"],
+)
+def test_the_same_rtl_computes_both_models(make, cycles):
+    design = siloom.compile(make(1), cycles=cycles, reloadable=True)
+    before = assert_rtl_computes(design, make(1))
+    updated = design.updated(make(2))
+    assert {name: data for name, data in updated.files.items() if name.startswith("rtl/")} == {
+        name: data for name, data in design.files.items() if name.startswith("rtl/")
+    }
+    assert not np.array_equal(assert_rtl_computes(updated, make(2), stall_percent=30), before)
+    assert updated.verify(simulator="icarus", samples=4)
+
+
+def test_widths_hold_for_any_weights_of_the_type():
+    """The first model's weights are tiny. The second's are extreme, and its scale makes exact ties."""
+    design = siloom.compile(one_layer(np.ones((2, 2, 3)), 0.37, bias=0.1), cycles=6, reloadable=True)
+    extreme = one_layer([np.full((2, 3), -128), np.full((2, 3), 127)], 0.125, bias=32.0)
+    assert_rtl_computes(design.updated(extreme), extreme)
+
+
+@pytest.mark.parametrize(
+    ("other", "reason"),
+    [
+        (one_layer(np.ones((2, 2, 2)), pads=(1, 1)), "node 'filter'.*shape"),
+        (one_layer(np.ones((2, 2, 3)), zero_point=5, pads=(1, 1)), "node 'filter'.*zero point"),
+        (dense_network(), "does not fit"),
+    ],
+)
+def test_a_model_that_does_not_fit_is_refused_with_the_reason(other, reason):
+    design = siloom.compile(one_layer(np.ones((2, 2, 3)), pads=(1, 1)), cycles=40, reloadable=True)
+    with pytest.raises(siloom.CompileError, match=reason):
+        design.updated(other)
+
+
+def test_a_fixed_build_cannot_be_updated():
+    with pytest.raises(siloom.CompileError, match="--reloadable"):
+        siloom.compile(dense_network((3, 2)), cycles=6).updated(dense_network((3, 2), seed=1))
+
+
+def test_the_register_map_tells_where_each_weight_is():
+    weights = np.arange(1, 13).reshape(2, 2, 3) * np.array([1, -1])[:, None, None]
+    design = siloom.compile(one_layer(weights, bias=0.1), cycles=4, reloadable=True)
+    registers = design.manifest["registers"]
+    lines = (line.split() for line in design.files[registers["writes"]].decode().splitlines())
+    written = {int(address, 16): int(word, 16) for address, word in lines}
+    assert max(written) < 1 << registers["address_bits"]
+    (memory,) = (each for each in registers["memories"] if each["bits"] == 8)
+    found = []
+    for start in range(memory["address"], memory["address"] + memory["words"] * memory["stride"], memory["stride"]):
+        word = b"".join(written.get(start + at, 0).to_bytes(4, "little") for at in range(0, memory["stride"], 4))
+        found += np.frombuffer(word[: memory["lanes"]], np.int8).tolist()
+    assert sorted(filter(None, found)) == sorted(weights.flat)
+
+
+def test_the_commands_and_the_generated_bench(cli, tmp_path):
+    for seed in (1, 2):
+        onnx.save(few_bits(seed), tmp_path / f"{seed}.onnx")
+    first, second = tmp_path / "first", tmp_path / "second"
+    flags = "--cycles", 10, "--reloadable", "--top", "net", "--no-report"
+    assert cli("compile", tmp_path / "1.onnx", "-o", first, *flags).status == 0
+    outcome = cli("update", first, tmp_path / "2.onnx", "-o", second, "--integration")
+    assert outcome.status == 0 and "writes in" in outcome.out
+    subprocess.run(["verilator", "--lint-only", "--quiet", "net.sv"], cwd=second / "rtl", check=True)
+    build = ["iverilog", "-g2012", '-Pnet_tb.VECTORS="../integration"', "-o", tmp_path / "bench", "net.sv"]
+    subprocess.run([*build, "../integration/net_tb.sv"], cwd=second / "rtl", check=True)
+    assert "PASS" in subprocess.check_output(["vvp", tmp_path / "bench"], cwd=second / "rtl", text=True)
