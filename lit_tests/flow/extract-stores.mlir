@@ -1,7 +1,7 @@
 // RUN: siloom-opt %s -p 'convert-qint-to-flow,flow-fold{cycles=6},flow-generate-kernels,flow-extract-stores' | siloom-opt | filecheck %s
 
-// The weights are read output by output.
-// CHECK:      %[[WEIGHTS:.*]] = flow.store {{.*}} places = #qint.ints<{{\[\[}}1], [3], [5], [2], [4], [6]]>
+// Equal values and zeros still get places of their own.
+// CHECK:      %[[WEIGHTS:.*]] = flow.store {{.*}} places = #qint.ints<{{\[\[}}1, 2], [3, 4], [5, 6]]>
 // CHECK-SAME: address = 0
 // CHECK-NEXT: flow.kernel %{{.*}}, %[[WEIGHTS]]
 // CHECK-NOT:  flow.rom

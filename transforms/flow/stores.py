@@ -16,7 +16,7 @@ from siloom.transforms.flow.handshakes import stand_for
 
 @dataclass(frozen=True)
 class ExtractStores(ModulePass):
-    """Replace each ROM of a parameter by a `flow.store` that feeds its kernel, and lay the stores out from address 0."""
+    """Replace each ROM of a parameter by a `flow.store` that feeds its kernel. Lay the stores out from address 0."""
 
     name = "flow-extract-stores"
 

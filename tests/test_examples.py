@@ -1,0 +1,20 @@
+"""The examples that end in simulated RTL, at small sizes."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+@pytest.mark.parametrize(
+    ("script", "flags", "verdict"),
+    [
+        ("residual_cnn.py", ["--images", "400"], "under back-pressure: identical"),
+        ("reload.py", ["--samples", "10"], "equals the retrained model in every bit"),
+    ],
+)
+def test_an_example_ends_in_rtl_that_matches(script, flags, verdict, tmp_path):
+    assert verdict in subprocess.check_output([sys.executable, EXAMPLES / script, "-o", tmp_path, *flags], text=True)
