@@ -1,6 +1,6 @@
 """Time and peak memory of each pass, on generated models. Each compiles in a process of its own.
 
-    python benchmarks/passes.py [CASE]... [--all-passes]
+python benchmarks/passes.py [CASE]... [--all-passes]
 """
 
 import argparse
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import siloom
+from siloom.runner import Runner
 from siloom.summary import timing_table
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -39,7 +40,10 @@ CASES = {
 
 def measure(case):
     model, options = CASES[case]()
-    return siloom.compile(model, **options).timings
+    design, after = siloom.compile(model, **options), Runner()
+    with after.step("report"):
+        design.report()
+    return [*design.timings, *after.timings]
 
 
 def main():

@@ -19,8 +19,6 @@ FORMAT = 1
 
 type Manifest = dict[str, Any]
 
-_OTHER_RELEASE = "Use the siloom that wrote it, or compile the model again."
-
 _MAPS = ("layers", "links", "fifos", "streams", "approximations")
 _JOINED = ("sources", "inputs", "outputs", *_MAPS)
 
@@ -39,7 +37,7 @@ def assemble(segments: Sequence[Manifest], device: Device, clock_mhz: float, **m
     total = sum((Resources(**segment["estimate"]) for segment in hardware), Resources())
     return {
         "format": FORMAT,
-        "generator": _generator(),
+        "generator": f"siloom {version('siloom')}",
         "top": hardware[0]["top"] if len(hardware) == 1 else None,
         "sources": joined.pop("sources"),
         "combinational": any(segment["combinational"] for segment in hardware),
@@ -93,7 +91,7 @@ def _checksum(manifest: Manifest) -> str:
 
 
 def read(path: Path) -> Manifest:
-    """A manifest that this release wrote, as it wrote it. So no user of one need check its fields."""
+    """A manifest just as siloom wrote it, so that no user of one need check its fields."""
     if not path.is_file():
         remedy = "Give the directory that `siloom compile -o` wrote, or compile the model again."
         raise CompileError(f"{path.parent} is not a build directory: it has no {path.name}", remedy=remedy)
@@ -101,17 +99,10 @@ def read(path: Path) -> Manifest:
         manifest: Manifest = json.loads(path.read_bytes())
         if manifest["format"] != FORMAT:
             cause = f"{path} has format {manifest['format']!r}, and this siloom reads format {FORMAT}"
-            raise CompileError(cause, remedy=_OTHER_RELEASE)
-        if manifest["generator"].split(".")[:2] != _generator().split(".")[:2]:
-            cause = f"{path} is from {manifest['generator']!r}, and this is {_generator()}"
-            raise CompileError(cause, remedy=_OTHER_RELEASE)
+            raise CompileError(cause, remedy="Use the siloom that wrote it, or compile the model again.")
         if manifest["checksum"] != _checksum(manifest) or not all(map(is_inside, manifest["files"])):
             raise ValueError("it has been edited")
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         raise CompileError(f"{path} is damaged: {problem}", remedy="Compile the model again.") from None
     return manifest
-
-
-def _generator() -> str:
-    return f"siloom {version('siloom')}"

@@ -7,10 +7,10 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import OpResult, Region, SSAValue
-from xdsl.parser import Parser
 
 from siloom.dialects.onnx import main_function
 from siloom.dialects.place import FABRIC, CallOp, Layout, TransferOp
+from siloom.ir_text import Source
 from siloom.ports import Array
 from siloom.registry import context
 from siloom.support.errors import CompileError
@@ -39,7 +39,7 @@ class Program:
     """A build's main function, with each segment loaded by its target."""
 
     def __init__(self, segments: Sequence[Entry], files: Mapping[str, bytes]) -> None:
-        self._main = main_function(Parser(context(), files[PROGRAM].decode()).parse_module())
+        self._main = main_function(Source(files[PROGRAM].decode(), PROGRAM).parse(context()))
         self._hardware_segments = sum(entry["target"] == FABRIC for entry in segments)
         self.segments: dict[str, Executable] = {
             entry["name"]: get_target(entry["target"]).load(entry, files) for entry in segments

@@ -93,12 +93,18 @@ def _calibration(manifest: Manifest) -> Iterator[str]:
 
 
 def timing_table(timings: Sequence[Timing], least: float = 0) -> str:
-    """The steps that took `least` seconds of CPU or more, and the total of all."""
-    shown = [t for t in timings if t.cpu_seconds >= least or not least]
-    rows = [[t.step, f"{t.seconds:.2f}", f"{t.cpu_seconds:.2f}", t.peak_bytes >> 20] for t in shown]
-    wall, cpu = sum(t.seconds for t in timings), sum(t.cpu_seconds for t in timings)
-    rows.append(["total", f"{wall:.2f}", f"{cpu:.2f}", max(t.peak_bytes for t in timings) >> 20])
-    return table(["pass", "wall s", "CPU s", "peak MB"], rows)
+    """The passes whose runs together took `least` seconds of CPU or more, and the total of all."""
+
+    def row(name: str, runs: Sequence[Timing]) -> list[object]:
+        wall, cpu = sum(run.seconds for run in runs), sum(run.cpu_seconds for run in runs)
+        return [name, len(runs), f"{wall:.2f}", f"{cpu:.2f}", max(run.peak_bytes for run in runs) >> 20]
+
+    by_step: dict[str, list[Timing]] = {}
+    for timing in timings:
+        by_step.setdefault(timing.step, []).append(timing)
+    shown = {step: runs for step, runs in by_step.items() if not least or sum(r.cpu_seconds for r in runs) >= least}
+    rows = [*(row(step, runs) for step, runs in shown.items()), row("total", timings)]
+    return table(["pass", "runs", "wall s", "CPU s", "peak MB"], rows)
 
 
 def simulation_summary(top: str, result: "Result", activity: bool) -> str:

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.parser import Parser
 
 from siloom.dialects import interpreter
+from siloom.ir_text import Source
 from siloom.ports import Array, Port
 from siloom.registry import context
 from siloom.simulation import Simulation
@@ -26,7 +26,7 @@ class FabricSegment(Executable):
 
     @cached_property
     def model(self) -> ModuleOp:
-        return Parser(context(), self._files[self.entry["model"]].decode()).parse_module()
+        return Source(self._files[self.entry["model"]].decode(), self.entry["model"]).parse(context())
 
     @property
     def update(self) -> bytes:

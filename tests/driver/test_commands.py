@@ -1,10 +1,14 @@
 """`siloom compile`, `run` and `verify`, as a user meets them."""
 
+import errno
 import io
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -15,6 +19,7 @@ from graphs import Graph, dense_network, random_inputs
 from reference import evaluate
 
 import siloom
+from siloom.directory import digest
 from siloom.progress import Progress
 
 MODEL = dense_network((6, 4, 3))
@@ -103,6 +108,7 @@ def test_exceeding_the_device_is_a_warning(cli):
         ("--device xc0", "xc7z020"),
         ("--input-type z=int8", "Its inputs are 'x'"),
         ("--input-type float", "not an input type"),
+        ("--input-type int16", "int8"),
         ("--input-shape 1,a", "expected [NAME=]"),
         ("--place dense0", "expected NODE=host|fabric"),
         ("--output nothing", "nothing"),
@@ -134,7 +140,6 @@ def edit_manifest(change):
         (lambda: Path("build/manifest.json").write_text('{"format": 1, "to'), "is damaged"),
         (lambda: Path("build/manifest.json").write_text("[]"), "is damaged"),
         (edit_manifest(lambda manifest: manifest.update(format=2)), "has format 2"),
-        (edit_manifest(lambda manifest: manifest.update(generator="siloom 9.9.0")), "is from 'siloom 9.9.0'"),
         (edit_manifest(lambda manifest: manifest["inputs"][0].update(lanes=0)), "is damaged"),
         (edit_manifest(lambda manifest: manifest["segments"][0].pop("sources")), "is damaged"),
         (edit_manifest(lambda manifest: manifest["files"].update({"../x.npz": ""})), "is damaged"),
@@ -151,6 +156,44 @@ def test_a_broken_build_is_named_and_compiling_again_mends_it(cli, pristine, dam
     assert message in done.err
     siloom.load(pristine / "build").save("build", report=False)
     assert contents("build") == contents(pristine / "build")
+
+
+def test_a_manifest_that_an_editor_only_reformatted_still_loads():
+    path = Path("build/manifest.json")
+    path.write_text(json.dumps(json.loads(path.read_text()), sort_keys=True, indent=4), "utf-8-sig", newline="\r\n")
+    assert np.array_equal(siloom.load("build").run(INPUTS)["y"], evaluate(MODEL, INPUTS)["y"])
+
+
+def start(*words, **options):
+    return subprocess.Popen([sys.executable, "-m", "siloom", *words], stderr=subprocess.PIPE, text=True, **options)
+
+
+def test_an_interrupt_is_one_line_and_keeps_the_earlier_build():
+    before = contents("build")
+    os.mkfifo("slow.onnx")
+    with start("compile", "slow.onnx", "-o", "build") as compiling, Path("slow.onnx").open("wb"):
+        compiling.send_signal(signal.SIGINT)
+        assert (compiling.stderr.read(), compiling.wait()) == ("siloom: interrupted\n", 130)
+    assert contents("build") == before
+
+
+def test_two_compiles_at_once_leave_one_whole_build():
+    flags = [("--top", f"net{cycles}", "--cycles", cycles) for cycles in ("6", "12")]
+    both = [start("compile", "net.onnx", "-o", "build", "--no-report", *each) for each in flags]
+    assert [each.communicate()[1] for each in both] == ["", ""]
+    manifest = siloom.load("build").manifest
+    assert {str(path) for path in contents("build")} == {*manifest["files"], "manifest.json", ".siloom-files.json"}
+    assert all(digest(Path("build", name).read_bytes()) == code for name, code in manifest["files"].items())
+
+
+def test_a_full_disk_under_scratch_files_is_a_message(cli, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(tempfile, "mkdtemp", full)
+    done = cli("run", "build", "--inputs", "x.npz", "--engine", "rtl")
+    assert done.status == 1
+    assert "No space left on device" in done.err
 
 
 def test_verify_passes_a_good_build(cli):

@@ -1,0 +1,21 @@
+"""Builds that earlier releases wrote. They must go on working, so add one for a new format and never remake one."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import siloom
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.mark.parametrize("name", ["format1"])
+def test_a_stored_build_runs_verifies_and_reports(name):
+    """The model is a Relu layer with a rounding step, and then a running sum on the host."""
+    design, x = siloom.load(STORED / name), np.int8([[10, -20], [127, 3], [-128, -128]])
+    hidden = np.clip(np.rint(np.maximum(x.astype(int) @ [[3, -5], [7, 2]], 0) / 8), -128, 127)
+    for engine in ("model", "rtl"):
+        assert np.array_equal(design.run(x, engine)["y"], np.cumsum(2 * hidden, axis=1))
+    assert design.verify(samples=4, tolerance=1e-9)
+    assert "running" in design.report()
