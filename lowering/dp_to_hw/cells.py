@@ -14,17 +14,20 @@ type Reader = Callable[[Bits], Signal]
 
 
 @lru_cache(maxsize=1 << 14)
-def _packed(values: tuple[int, ...], spacing: int, width: int) -> Signal:
-    word = sum(value % (1 << width) << (index << spacing) for index, value in enumerate(values))
-    return const(word, len(values) << spacing)
+def _truth_tables(values: tuple[int, ...], width: int) -> Signal:
+    """That of each bit of the entries, one after another."""
+    bits = (value >> place & 1 for place in range(width) for value in values)
+    return const(sum(bit << index for index, bit in enumerate(bits)), width * len(values))
 
 
 def _small_table(read: Reader, address: Bits, values: tuple[int, ...], width: int) -> Signal:
-    """A constant shifted by the address. Synthesis takes that for plain logic, where a case would become a memory."""
-    spacing = (width - 1).bit_length()
-    contents = _packed(values, spacing, width)
-    shift = read((ZERO,) * spacing + address + (ZERO,) * (contents.width - spacing - len(address)))
-    return Signal(comb.ShrUOp, contents.width, (contents, shift))[:width]
+    """Truth tables shifted by the address, which synthesis takes for plain logic.
+
+    A case, or a shift by whole entries, would become a memory and draw the registers of its address to its output.
+    """
+    contents = _truth_tables(values, width)
+    shifted = Signal(comb.ShrUOp, contents.width, (contents, read(address + (ZERO,) * (contents.width - len(address)))))
+    return cat(shifted[place * len(values)] for place in range(width))
 
 
 def _row(read: Reader, cell: Cell) -> Signal:
@@ -42,13 +45,13 @@ def _row(read: Reader, cell: Cell) -> Signal:
 
 
 @lru_cache(maxsize=1 << 14)
-def _truth_table(truth: int, inputs: int) -> tuple[int, ...]:
+def _entries(truth: int, inputs: int) -> tuple[int, ...]:
     return constant_bits(truth, 1 << inputs)
 
 
 def combinational(cell: Cell, read: Reader, name: str) -> Signal:
     if cell.kind is Kind.LUT:
-        return _small_table(read, cell.inputs[0], _truth_table(cell.param, len(cell.inputs[0])), 1)
+        return _small_table(read, cell.inputs[0], _entries(cell.param, len(cell.inputs[0])), 1)
     if cell.kind is Kind.CHAIN:
         return read(cell.inputs[0]) - _row(read, cell)
     inputs = [read(bits) for bits in cell.inputs]
