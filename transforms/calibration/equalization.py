@@ -131,7 +131,7 @@ def _apply(channels: _Channels, factors: Array, centres: Array) -> bool:
         graph = Graph(InsertPoint.before(product.op), product.op)
         product.op.operands[product.slot] = graph.const(product.from_matrices(weights), dtype)
         if centres.any():
-            bias = constant_value(use.value) if (use := product.bias()) else None
+            bias = constant_value(added.value) if (added := product.bias()) else None
             set_bias(product, centres @ product.weights + (0 if bias is None else bias.ravel()))
     return True
 

@@ -81,7 +81,7 @@ def windows(op: OnnxOp, x: Array, fill: float = 0) -> Array:
     after = [max((positions[i] - 1) * strides[i] + spans[i] - before[i] - x.shape[2 + i], 0) for i in range(rank)]
     if any(before) or any(after):
         x = np.pad(x, [(0, 0), (0, 0), *zip(before, after, strict=True)], constant_values=fill)
-    view = sliding_window_view(x, spans, axis=tuple(range(2, 2 + rank)))  # type: ignore[call-overload]
+    view = sliding_window_view(x, spans, axis=tuple(range(2, 2 + rank)))
     steps = [slice(0, count * stride, stride) for count, stride in zip(positions, strides, strict=True)]
     return np.asarray(view[:, :, *steps, *(slice(None, None, dilation) for dilation in dilations)])
 
@@ -115,7 +115,7 @@ def _conv_transpose(op: OnnxOp, x: Array, weights: Array, bias: Array | None = N
     extent = [max(space[i] * strides[i] + kernel[i] * dilations[i], pads[i] + shape[2 + i]) for i in range(rank)]
     y = np.zeros((len(images), shape[1], *extent), x.dtype)
     for tap in np.ndindex(*kernel):
-        matrix = weights[0, :, :, *tap].reshape(groups, images.shape[2], -1).transpose(0, 2, 1)
+        matrix = weights[0][..., *tap].reshape(groups, images.shape[2], -1).transpose(0, 2, 1)
         starts = np.multiply(tap, dilations)
         places = [slice(starts[i], starts[i] + space[i] * strides[i], strides[i]) for i in range(rank)]
         y[:, :, *places] += (matrix @ images).reshape(len(images), -1, *space)
@@ -249,9 +249,13 @@ def _reference(op: OnnxOp) -> Kernel:
     node.attribute.extend(
         attribute_to_proto(name, a, op.attribute_kind(name)) for name, a in op.onnx_attributes.items()
     )
-    ports = [[helper.make_empty_tensor_value_info(name) for name in names if name] for names in (inputs, node.output)]
+    sources, sinks = (
+        [helper.make_empty_tensor_value_info(name) for name in names if name] for names in (inputs, node.output)
+    )
     try:
-        evaluator = ReferenceEvaluator(helper.make_graph([node], "node", *ports), opsets={op.domain: op.version})
+        evaluator = ReferenceEvaluator(
+            helper.make_graph([node], "node", sources, sinks), opsets={op.domain: op.version}
+        )
     except (RuntimeError, ValueError, TypeError):
         raise cannot_evaluate(op) from None
 

@@ -107,7 +107,7 @@ class _Planner:
 
     def visit(self, block: Block) -> None:
         for op in block.ops:
-            if op is block.last_op:
+            if op.next_op is None:
                 if isinstance(block.parent_op(), FuncOp):
                     self.leave_fabric(op)
             elif kind_of(op) == "Scan" and isinstance(op, OnnxOp):

@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 
 from siloom.dialects.onnx import OnnxOp, constant_value
 from siloom.transforms.calibration import kinds
-from siloom.transforms.calibration.execution import Executor, Tap, repeats, require_finite
+from siloom.transforms.calibration.execution import Executor, Tap, Taps, repeats, require_finite
 from siloom.transforms.calibration.grids import Array, Grid, Response, Wishes, choose_grid
 from siloom.transforms.calibration.kinds import kind_of, sizes
 from siloom.transforms.calibration.operators import kernel_for
@@ -125,7 +125,7 @@ class Simulation:
         grids = {site: self._grid(site, site_bits(site, widths)) for site in self.plan.sites}
         scheme = Scheme(widths, grids, {p: self._rounded(p, widths[p.op.node_name], grids) for p in self.products})
         if correct:
-            corrections = {p.op.results[0]: self._correcting(p, scheme) for p in self._corrected}
+            corrections: Taps = {p.op.results[0]: self._correcting(p, scheme) for p in self._corrected}
             self.executor.run(self._held, {**self.taps(scheme), **corrections})
         return scheme
 

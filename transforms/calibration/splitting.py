@@ -36,7 +36,7 @@ def _parts(product: Product) -> list[_Part]:
     numbers, width = np.arange(prod(sizes(value))).reshape(1, *sizes(value)), product.weights.shape[1]
     while isinstance(move := value.get_user_of_unique_use(), OnnxOp) and kind_of(move) in ("Reshape", "Transpose"):
         value, numbers = move.results[0], kernel_for(move)(numbers)
-    parts = []
+    parts: list[_Part] = []
     for reader in (use.operation for use in value.uses):
         if not isinstance(reader, OnnxOp) or kind_of(reader) not in ("Gather", "Slice") or not only_moves(reader):
             return []

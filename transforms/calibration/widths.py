@@ -18,20 +18,20 @@ MARGIN = 0.95
 def narrowest(simulation: Simulation, limit: float, pinned: Widths) -> Scheme:
     """Every output's error on all the samples is at most `limit`. Layers in `pinned` keep those widths."""
     ladder, layers = _ladder(simulation, pinned), simulation.plan.layers
-    limit, asked = limit * MARGIN, limit
+    aim = limit * MARGIN
     few = trial_samples(simulation, 2 * (len(ladder).bit_length() + POLISHED))
 
     def error(scheme: Scheme, *, quickly: bool) -> float:
         return max(errors(simulation, scheme, few if quickly else simulation.samples)[0])
 
     def may_hold(widths: Widths) -> bool:
-        return error(simulation.scheme(widths), quickly=True) <= limit
+        return error(simulation.scheme(widths), quickly=True) <= aim
 
     rung, stride = min(bisect_left(ladder, True, key=may_hold), len(ladder) - 1), 1
-    while not (reached := error(scheme := simulation.scheme(ladder[rung]), quickly=False)) <= limit:
+    while not (reached := error(scheme := simulation.scheme(ladder[rung]), quickly=False)) <= aim:
         if rung == len(ladder) - 1:
             raise CompileError(
-                f"an error of {asked:g} is out of reach: the widest layers give {reached:.3g}",
+                f"an error of {limit:g} is out of reach: the widest layers give {reached:.3g}",
                 remedy="Raise --max-error" + (", or the widths given with --layer-bits." if pinned else "."),
             )
         rung, stride = min(rung + stride, len(ladder) - 1), 2 * stride
@@ -40,7 +40,7 @@ def narrowest(simulation: Simulation, limit: float, pinned: Widths) -> Scheme:
     ]:
         if scheme.widths[layer] > MIN_BITS:
             trial = simulation.scheme({**scheme.widths, layer: scheme.widths[layer] - 1})
-            if error(trial, quickly=True) <= limit and error(trial, quickly=False) <= limit:
+            if error(trial, quickly=True) <= aim and error(trial, quickly=False) <= aim:
                 scheme = trial
     return scheme
 

@@ -1,4 +1,4 @@
-"""Fixed-point numbers: how approximations take their input, round, and declare their error."""
+"""Fixed-point numbers: how approximations take their input, and how they round."""
 
 import math
 from fractions import Fraction
@@ -23,7 +23,7 @@ class Fixed(NamedTuple):
     error: float
 
 
-def bits_for(tolerance: float) -> int:
+def bits_for(tolerance: float | Fraction) -> int:
     """The fewest fractional bits whose step is at most `tolerance`."""
     return math.ceil(-math.log2(tolerance))
 

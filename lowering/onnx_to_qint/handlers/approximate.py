@@ -15,7 +15,7 @@ from siloom.lowering.onnx_to_qint.node import Node, handler
 from siloom.lowering.onnx_to_qint.pointwise import apply
 from siloom.lowering.onnx_to_qint.primitives import X, Y, add, mul
 from siloom.lowering.onnx_to_qint.quantisers import QUANTISERS, read_quantiser
-from siloom.lowering.onnx_to_qint.values import INFINITY, Value
+from siloom.lowering.onnx_to_qint.values import Value
 from siloom.support.errors import CompileError, InvalidModel
 
 UNQUANTISED = 2.0**-10  # the bound where no quantiser follows
@@ -53,7 +53,7 @@ def _within_reach(tolerance: float) -> float:
 @handler("Softmax", "LogSoftmax")
 def softmaxes(node: Node) -> Value:
     x, axis = to_scaled(node.b, node.value(0)), node.op.attr("axis") % len(node.shape)
-    masked = np.broadcast_to(abs(x.offset) > INFINITY / 2**500, node.shape)
+    masked = np.broadcast_to(np.isinf(floats(x.offset)), node.shape)
     if node.op.op_type == "LogSoftmax":
         if masked.any():
             raise CompileError("its result holds minus infinity", remedy="Mask with a finite number, such as -10000.")

@@ -1,0 +1,22 @@
+"""Run the steps of docs/float-to-rtl.md, as they are written there."""
+
+import re
+import shlex
+from pathlib import Path
+
+GUIDE = Path(__file__).parents[2] / "docs" / "float-to-rtl.md"
+
+
+def test_the_guide_leads_to_verified_rtl(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    commands = []
+    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", GUIDE.read_text(), re.DOTALL | re.MULTILINE):
+        if language == "python":
+            exec(text, {})
+            continue
+        for program, *words in map(shlex.split, text.splitlines()):
+            outcome = cli(*words)
+            assert (program, outcome.status) == ("siloom", 0), outcome.err
+            commands.append(words[0])
+    assert commands == ["compile", "verify", "run"]
+    assert list(tmp_path.glob("digits/rtl/*.sv"))
