@@ -21,6 +21,7 @@ from matplotlib.figure import Figure
 import siloom
 from siloom.summary import table
 from siloom.synthesis.tools import call, find
+from siloom.synthesis.yosys import PLAIN_ABC
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from graphs import Graph
@@ -55,17 +56,6 @@ class Flow(NamedTuple):
 
 AMD = "synth_xilinx -family xcup -flatten -nodsp -noiopad -noclkbuf -top {top}"
 AMD_TIMING = ("read_verilog -lib -specify -overwrite +/xilinx/cells_sim.v", "tee -q -o delay.txt sta")
-PLAIN_ABC = (
-    "opt_expr -mux_undef -noclkinv",
-    "abc -lut 6 -script +strash;dch,-f;if,-K,6;mfs2",
-    "clean",
-    "xilinx_srl -fixed -minlen 3",
-    "techmap -D LUT_WIDTH=6 -map +/xilinx/lut_map.v -map +/xilinx/cells_map.v",
-    "xilinx_dffopt",
-    "opt_lut_ins -tech xilinx",
-    "clean",
-)
-"""Stands in for the last step of synth_xilinx, whose abc9 takes far longer on large designs."""
 COUNT = "tee -q -o cells.json stat -json"
 FLOWS = {
     "amd": Flow("xcvu13p", (f"{AMD} -run :map_luts", *PLAIN_ABC, COUNT, *AMD_TIMING)),

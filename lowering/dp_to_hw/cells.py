@@ -13,21 +13,18 @@ type Reader = Callable[[Bits], Signal]
 """Gives bits as they stand in the cell's stage."""
 
 
-@lru_cache(maxsize=1 << 14)
-def _truth_tables(values: tuple[int, ...], width: int) -> Signal:
-    """That of each bit of the entries, one after another."""
-    bits = (value >> place & 1 for place in range(width) for value in values)
-    return const(sum(bit << index for index, bit in enumerate(bits)), width * len(values))
+def _lut(read: Reader, address: Bits, truth: int) -> Signal:
+    """The truth table shifted by the address, which synthesis takes for plain logic.
 
-
-def _small_table(read: Reader, address: Bits, values: tuple[int, ...], width: int) -> Signal:
-    """Truth tables shifted by the address, which synthesis takes for plain logic.
-
-    A case, or a shift by whole entries, would become a memory and draw the registers of its address to its output.
+    A case, or a shift by entries of several bits, would become a memory and draw its address's registers to its output.
     """
-    contents = _truth_tables(values, width)
-    shifted = Signal(comb.ShrUOp, contents.width, (contents, read(address + (ZERO,) * (contents.width - len(address)))))
-    return cat(shifted[place * len(values)] for place in range(width))
+    size = 1 << len(address)
+    return Signal(comb.ShrUOp, size, (const(truth, size), read(address + (ZERO,) * (size - len(address)))))[0]
+
+
+@lru_cache(maxsize=1 << 14)
+def _truth_tables(values: tuple[int, ...], width: int) -> list[int]:
+    return [sum((value >> place & 1) << row for row, value in enumerate(values)) for place in range(width)]
 
 
 def _row(read: Reader, cell: Cell) -> Signal:
@@ -36,7 +33,7 @@ def _row(read: Reader, cell: Cell) -> Signal:
     wires: Bits = ()
     for address, (width, values) in zip(cell.inputs[1:], cell.param, strict=True):
         if len(address) > 1:
-            parts += [read(wires), _small_table(read, address, values, width)]
+            parts += [read(wires), *(_lut(read, address, truth) for truth in _truth_tables(values, width))]
             wires = ()
         else:
             levels = zip(constant_bits(values[0], width), constant_bits(values[-1], width), strict=True)
@@ -44,14 +41,9 @@ def _row(read: Reader, cell: Cell) -> Signal:
     return cat([*parts, read(wires)])
 
 
-@lru_cache(maxsize=1 << 14)
-def _entries(truth: int, inputs: int) -> tuple[int, ...]:
-    return constant_bits(truth, 1 << inputs)
-
-
 def combinational(cell: Cell, read: Reader, name: str) -> Signal:
     if cell.kind is Kind.LUT:
-        return _small_table(read, cell.inputs[0], _entries(cell.param, len(cell.inputs[0])), 1)
+        return _lut(read, cell.inputs[0], cell.param)
     if cell.kind is Kind.CHAIN:
         return read(cell.inputs[0]) - _row(read, cell)
     inputs = [read(bits) for bits in cell.inputs]

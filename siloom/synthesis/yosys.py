@@ -1,4 +1,4 @@
-"""Yosys's stock flow for each family, and its cells in the units of a device file."""
+"""Yosys's flow for each family, and its cells in the units of a device file."""
 
 import json
 import re
@@ -13,12 +13,26 @@ from siloom.synthesis.tools import call, find
 NETLIST = "netlist.json"
 
 
+PLAIN_ABC = (
+    "opt_expr -mux_undef -noclkinv",
+    "abc -lut 6 -script +strash;dch,-f;if,-K,6;mfs2",
+    "clean",
+    "xilinx_srl -fixed -minlen 3",
+    "techmap -D LUT_WIDTH=6 -map +/xilinx/lut_map.v -map +/xilinx/cells_map.v",
+    "xilinx_dffopt",
+    "opt_lut_ins -tech xilinx",
+    "clean",
+)
+"""The last step of synth_xilinx without abc9, which is slow and can spend four LUTs on a ROM column that fits one."""
+
+
 class _Family(NamedTuple):
     command: str
     flatten: str
     keep_hierarchy: str
     cells: Mapping[str, Resources]
     """What each type of cell takes, by a pattern for its name. The others (carries, wide multiplexers) are free."""
+    afterwards: Sequence[str] = ()
 
 
 _AMD_CELLS = {
@@ -47,7 +61,9 @@ _ICE40_CELLS = {
 }
 _FAMILIES = {
     **{
-        name: _Family(f"synth_xilinx -family {name} -noiopad -noclkbuf", "-flatten", "", _AMD_CELLS)
+        name: _Family(
+            f"synth_xilinx -family {name} -noiopad -noclkbuf -run :map_luts", "-flatten", "", _AMD_CELLS, PLAIN_ABC
+        )
         for name in ("xc7", "xcu", "xcup")
     },
     "ecp5": _Family("synth_ecp5", "", "-noflatten", _ECP5_CELLS),
@@ -70,10 +86,12 @@ def run_yosys(
     script = [
         f"read_verilog -sv -defer {' '.join(sources)}",
         f"{flow.command} -top {top} {flow.flatten if flatten else flow.keep_hierarchy}",
+        *flow.afterwards,
         "tee -q -o cells.json stat -json",
         *([f"write_json {NETLIST}"] if netlist else []),
     ]
-    call([find("yosys", "conda install -c conda-forge yosys"), "-qq", "-p", "; ".join(script)], folder)
+    (folder / "flow.ys").write_text("\n".join(script))
+    call([find("yosys", "conda install -c conda-forge yosys"), "-qq", "-s", "flow.ys"], folder)
     modules = json.loads((folder / "cells.json").read_text())["modules"]
     return {name.removeprefix("\\"): _total(module["num_cells_by_type"], flow) for name, module in modules.items()}
 

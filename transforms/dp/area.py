@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from siloom.dialects.dp.cells import ACCUMULATORS, Cell, Kind, Schedule
 from siloom.dialects.dp.circuit import Circuit
 from siloom.dialects.dp.ops import circuit_of
-from siloom.dialects.dp.words import ONE, Bit, Bits
+from siloom.dialects.dp.text import runs
+from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits
 from siloom.dialects.flow import KernelOp
 from siloom.support.device import Device
 from siloom.support.resources import Resources
@@ -157,7 +158,10 @@ def _registers_in_blocks(circuit: Circuit, device: Device) -> Iterator[int]:
 
 
 def _is_one_register(circuit: Circuit, bits: Bits) -> bool:
-    return len({circuit.drivers[net] for net in _nets(bits)}) == 1 and not any(bit & 1 for bit in bits)
+    """Whether `bits` are neighbours in one cell, but for an extension on top."""
+    while len(bits) > 1 and bits[-1] in (bits[-2], ZERO):
+        bits = bits[:-1]
+    return len(list(runs(bits, circuit.drivers))) == 1 and bits[0] > ONE and not bits[0] & 1
 
 
 def _first_reads(circuit: Circuit) -> list[int]:
