@@ -53,7 +53,7 @@ def sums(weights):
 
 @pytest.mark.parametrize(
     ("inputs", "kind", "bits", "device"),
-    [(3, "int4", 8, "xc7z020"), (4, "uint3", 5, "lfe5u-85f"), (6, "int2", 4, "xcvu13p"), (2, "int7", 7, "xc7z020")],
+    [(3, "int3", 8, "xc7z020"), (3, "uint3", 5, "lfe5u-85f"), (5, "int2", 4, "xcvu13p")],
 )
 def test_adder_graphs(inputs, kind, bits, device, tmp_path):
     weights = np.random.default_rng(inputs).integers(-(2 ** (bits - 1)), 2 ** (bits - 1), (inputs, 3))

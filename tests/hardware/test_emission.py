@@ -6,7 +6,7 @@ import sys
 
 import onnx
 import pytest
-from graphs import random_inputs, residual_cnn
+from graphs import Graph, random_inputs, residual_cnn
 
 import siloom
 
@@ -48,3 +48,22 @@ def test_two_processes_write_the_same_bytes(model, tmp_path):
             {p.relative_to(tmp_path / seed): p.read_bytes() for p in (tmp_path / seed).rglob("*") if p.is_file()}
         )
     assert builds[0] == builds[1]
+
+
+def test_the_synthesised_gates_still_pass_the_test_bench(tmp_path):
+    """Memories and products can simulate well and yet synthesise wrongly. The iCE40's cells all have models."""
+    g = Graph()
+    x = g.op("Conv", g.dequantize(g.input("x", [1, 2, 8]), 0.03), g.weights([16, 2, 3]), pads=[1, 1])
+    model = g.model(y=g.quantize(x, 0.02))
+    design = siloom.compile(model, top="net", cycles=768, device="ice40up5k", clock_mhz=10)
+    design.save(tmp_path, report=False, vectors=random_inputs(model, 3)["x"][2:])
+    script = "synth_ice40 -dsp -top net; write_verilog -noattr gates.v; write_file cells.v +/ice40/cells_sim.v"
+    sources = ["gates.v", "cells.v", "../integration/net_tb.sv"]
+    for command in (
+        ["yosys", "-q", "-p", f"read_verilog -sv net.sv; {script}"],
+        ["iverilog", "-g2012", "-DNO_ICE40_DEFAULT_ASSIGNMENTS", "-s", "net_tb", *sources],
+        ["vvp", "a.out"],
+    ):
+        output = subprocess.check_output(command, cwd=tmp_path / "rtl", text=True)
+    assert output.startswith("PASS")
+    assert {"SB_RAM40_4K", "SB_MAC16"} <= set((tmp_path / "rtl/gates.v").read_text().split())

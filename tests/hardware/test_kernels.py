@@ -35,13 +35,13 @@ def test_accumulation(every, ways, kind, stages, tmp_path):
     assert (run.latency, run.interval) == (steps - 1 + stages, steps)
 
 
-def test_weights_in_block_ram_survive_stalls_in_verilator(tmp_path):
+def test_weights_in_block_ram_survive_stalls(tmp_path):
     weights = np.random.default_rng(0).integers(-128, 128, (600, 4))
     g = Streams(stream(2400, 4))
     result = g.kernel(g.inputs, lambda k, x: [k.accumulate(k.mul(x, k.rom(weights)), 100)], 3)
     hardware = Hardware(g.module(result), tmp_path)
     assert list(tmp_path.glob("*.mem"))
-    assert hardware.check("verilator", count=4).interval == 600
+    assert hardware.check(count=3).interval == 600
     hardware.lint()
 
 

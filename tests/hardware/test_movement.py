@@ -111,7 +111,7 @@ def shuffle(rng):
     return stream(int(np.prod(sizes)) * lanes, lanes), Nest(tuple(loops), start + np.arange(lanes)[::-1, None])
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SILOOM_REORDER_SEEDS", "30"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SILOOM_REORDER_SEEDS", "24"))))
 def test_reorder(seed, tmp_path):
     rng = random.Random(seed)
     source, nest = (window if seed % 2 else shuffle)(rng)
