@@ -26,6 +26,10 @@ class Case:
         samples = {name: array.tolist() for name, array in self.inputs.items()}
         return f"# {json.dumps(self.options)}\n# {json.dumps(samples)}\n{onnx.printer.to_text(self.model)}\n"
 
+    def _repr_pretty_(self, printer, cycle):
+        """How Hypothesis shows a failing case."""
+        printer.text(repr(self))
+
     @property
     def digest(self):
         """The same for two cases of one model."""
@@ -40,7 +44,7 @@ class Case:
 
 
 @st.composite
-def cases(draw):
+def cases(draw, kinds=tuple(layers.LAYERS)):
     g = Sketch(draw)
     sizes = [g.pick(*SIZES) for _ in range(g.number(1, 3))]
     while math.prod(sizes) > 60:
@@ -50,16 +54,16 @@ def cases(draw):
         if len(tensors) > 1 and g.rarely():
             outputs.append(tensors[-1])
             tensors.append(g.pick(*tensors))
-        tensors.append(_block(g, tensors[-1]))
+        tensors.append(_block(g, g.pick(*kinds), tensors[-1]))
     outputs.append(_ending(g, tensors[-1]))
     outputs = [g.op("Identity", x) if x in g.limits else x for x in dict.fromkeys(outputs)]
     model = g.model(**{f"y{index}": x for index, x in enumerate(outputs)})
     return Case(model, _options(g), {name: g.samples(name, SAMPLES) for name in g.limits})
 
 
-def _block(g, x):
+def _block(g, layer, x):
     """A layer, perhaps with scaling and an activation behind it, and usually a quantiser."""
-    y = g.small(g.pick(*layers.LAYERS)(g, x))
+    y = g.small(layer(g, x))
     for epilogue in (layers.scaling, layers.batch_norm, layers.rectifier):
         if g.rarely():
             z = epilogue(g, y)

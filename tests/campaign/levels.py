@@ -123,6 +123,15 @@ def _compile(checker):
         return siloom.compile(checker.case.model, all_fabric=True, **checker.case.options)
 
 
+def _check_model(design, checker):
+    """What `design.run` gives, in the model's own types. A graph that only passes its inputs on needs no hardware."""
+    verdict = checker.verdict if design.manifest["segments"] else "no hardware"
+    for name, got in design.run(checker.case.inputs).items() if verdict in ("exact", "no hardware") else ():
+        want = checker.expected[name]
+        assert_equal(got, want, f"of {name} from the software model", 2.0**-22 * np.abs(want).max() + 2.0**-126)
+    return verdict
+
+
 def check_software(case, thorough=True):
     """Returns how far the reference could judge the case.
 
@@ -130,16 +139,18 @@ def check_software(case, thorough=True):
     """
     checker = Checker(case, thorough, hardware=False)
     try:
-        _compile(checker)
+        design = _compile(checker)
     except SoftwareDone:
         return checker.verdict
-    raise AssertionError("the compile did not reach the flow level")
+    return _check_model(design, checker)
 
 
 def check_hardware(case, thorough=False):
     """Also simulates the RTL, freely and under random stalls, and holds it to the manifest's timing."""
     checker = Checker(case, thorough, hardware=True)
     design = _compile(checker)
+    if _check_model(design, checker) == "no hardware":
+        return "no hardware"
     (entry,), (segment,) = design.manifest["segments"], design.program.segments.values()
     codes = segment.by_name(checker.inputs)
     with segment.simulation(Engine("rtl", simulator="icarus")) as simulation:
