@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnxruntime import quantization
+from onnxruntime import quantization, set_default_logger_severity
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
@@ -92,6 +92,7 @@ def main():
     folders = parser.parse_args().folders
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
+    set_default_logger_severity(3)
     print("| Model | siloom | CPU s |", " | ".join(METHODS), "|\n|---|" + "--:|" * (2 + len(METHODS)))
     for name, model, data, inputs in given_models(folders) if folders else own_models():
         want, module, started = by_onnxruntime(model, inputs), lowered.canonical(model), time.process_time()

@@ -4,8 +4,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import reference
 from float_models import by_onnxruntime, cnn, conv, dense, encoder, mlp, recurrent, relative_error, samples, weights
-from graphs import Graph, dense_network, random_inputs
+from graphs import QONNX, Graph, dense_network, random_inputs
 from lowered import canonical, ops, run
 
 import siloom
@@ -168,6 +169,26 @@ def test_a_quantised_model_is_left_alone():
     module = canonical(dense_network())
     before, report = str(module), calibrate(module, random_inputs(dense_network(), 4))
     assert (str(module), report.layers) == (before, [])
+
+
+def test_the_float_part_of_a_partly_quantised_model_is_quantised():
+    g = Graph()
+    x = g.op("MatMul", g.input("x", [1, 8], np.float32), g.weights([8, 4]), name="trained")
+    x = g.op("MultiThreshold", x, np.sort(g.floats([4, 15])), domain=QONNX, out_scale=0.1)
+    model = g.model(y=dense(g, x, 4, 2, "plain"))
+    report, module = calibrated(model, inputs := samples(model, 100))
+    assert [(layer.weight_bits, layer.input_bits) for layer in report.layers] == [(None, 8), (8, None)]
+    error = relative_error(run(module, inputs)["y"], reference.evaluate(model, inputs)["y"].astype(float))
+    assert error == pytest.approx(report.outputs["y"], rel=0.01)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+def test_other_float_types_need_qonnx(dtype):
+    g = Graph()
+    model = g.model(y=g.op("MatMul", g.input("x", [1, 8], dtype), weights(g, 8, 4).astype(dtype)))
+    assert calibrated(model)[0].outputs["y"] < 0.02
+    with pytest.raises(CompileError, match="--format qonnx"):
+        calibrated(model, format="qdq")
 
 
 def test_memory_does_not_grow_with_the_samples(monkeypatch):

@@ -14,7 +14,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
-from siloom.dialects.onnx import OnnxOp, input_names, main_function, output_names, static_shape, tensor_name
+from siloom.dialects.onnx import OnnxOp, dtype_of, input_names, main_function, output_names, static_shape, tensor_name
 from siloom.support.errors import CompileError
 from siloom.transforms.calibration import rewriting
 from siloom.transforms.calibration.equalization import equalize
@@ -66,6 +66,7 @@ def calibrate(
     _check_layers(plan, options)
     if not plan.layers:
         return CalibrationReport(len(arrays[0]), options.bits, {}, [])
+    _check_format(plan, options.format)
     executor, products = _prepare(function, plan)
     if equalize(executor, plan.sites, products, arrays):
         rewriting.drop_unused(function)
@@ -105,6 +106,14 @@ def _check_layers(plan: Plan, options: CalibrationOptions) -> None:
             near = get_close_matches(name, plan.layers, 8, 0)
             remedy = f"Name one that has: {', '.join(near)}." if near else "The model is quantised already."
             raise CompileError(f"--layer-bits names {name!r}, which has nothing to quantise", remedy=remedy)
+
+
+def _check_format(plan: Plan, style: Format) -> None:
+    """QDQ's scales have the tensor's type. It has none for float64, and float16 is too coarse for a bias's."""
+    uses = [*plan.weights, *(site.readers[0] for site in plan.sites)]
+    if style == "qdq" and (others := {dtype_of(use.value).name for use in uses} - {"float32"}):
+        remedy = "Use --format qonnx, or export the model in float32."
+        raise CompileError(f"QDQ cannot hold the scales of a model in {min(others)}", remedy=remedy)
 
 
 def _prepare(function: FuncOp, plan: Plan) -> tuple[Executor, list[Product]]:

@@ -201,6 +201,13 @@ def _bipolar_quant(op: OnnxOp, *operands: Array) -> Array:
     return np.asarray(np.where(x >= 0, scale, -scale), x.dtype)
 
 
+def _multi_threshold(op: OnnxOp, x: Array, thresholds: Array) -> Array:
+    layout = op.attr("data_layout", "")
+    trailing = 0 if layout.endswith("C") and len(layout) > 2 else max(x.ndim - 3, 0)
+    count = sum((x >= column.reshape(-1, *[1] * trailing) for column in thresholds[0].T), np.zeros_like(x))
+    return np.asarray(count * op.attr("out_scale", 1.0) + op.attr("out_bias", 0.0))
+
+
 _KERNELS: dict[str, Kernel] = {
     "AveragePool": _average_pool,
     "BatchNormalization": _batch_normalization,
@@ -214,6 +221,7 @@ _KERNELS: dict[str, Kernel] = {
     "LogSoftmax": _log_softmax,
     "MatMul": _matmul,
     "MaxPool": _max_pool,
+    "MultiThreshold": _multi_threshold,
     "Quant": _quant,
     "RMSNormalization": _normalization,
     "ReduceMax": _reducing(np.max),

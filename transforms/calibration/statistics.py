@@ -56,15 +56,16 @@ class Distribution:
         """Sorted values and how often each is expected, including some beyond any that were seen.
 
         The next sample is as likely as any other to be the largest. The gaps between the largest so far say by how
-        much, taking the tail to be exponential. A tensor that saturates has no gaps, and gets no margin.
+        much, allowing for a tail somewhat heavier than an exponential. A tensor that saturates has no gaps, and gets
+        no margin.
         """
         centres = np.clip((np.arange(BINS) + 0.5 - BINS / 2) * (2 * self._span / BINS), self.low, self.high)
         points, counts = [centres[self._counts > 0]], [self._counts[self._counts > 0]]
         for sign, extremes in ((1, self._highest), (-1, -self._lowest[::-1])):
             if extremes[-1] > 0 and len(extremes) > 1:
                 excess = extremes[1:].mean() - extremes[0]
-                points.append(sign * (extremes[-1] + excess * np.array([0.3, 1.2, 3])))
-                counts.append(np.array([1, 0.75, 0.25]))
+                points.append(sign * (extremes[-1] + excess * np.array([0.5, 2, 4])))
+                counts.append(np.array([3, 2, 1]))
         order = np.argsort(np.concatenate(points), kind="stable")
         return np.concatenate(points)[order], np.concatenate(counts)[order]
 
