@@ -9,7 +9,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from siloom.dialects import onnx, qint
 from siloom.lowering.onnx_to_qint import approximations
-from siloom.lowering.onnx_to_qint.dispatch import blaming, lower_constants, lower_node
+from siloom.lowering.onnx_to_qint.dispatch import blaming, lower_constants, lower_node, missing_kernel
 from siloom.lowering.onnx_to_qint.exact import floats, integers
 from siloom.lowering.onnx_to_qint.input_types import Grid
 from siloom.lowering.onnx_to_qint.inputs import FloatInput, declared_grid, integer_grid
@@ -36,6 +36,7 @@ class Conversion:
         self.values: dict[SSAValue, Value] = {}
         self.ports: list[qint.Codes] = []
         self.refused: dict[Operation, CompileError] = {}
+        self.rounded_early: set[Operation] = set()
 
     def refuse(self, op: Operation, reason: CompileError) -> None:
         raise reason
@@ -82,6 +83,7 @@ class Conversion:
         if limits := integer_limits(onnx.dtype_of(tensor)):
             return integer_grid(name, tensor, limits)
         found = FloatInput(name, tensor, self.values, self.b)
+        self.rounded_early |= found.ahead
         for user, reason in found.refused.items():
             self.refuse(user, reason)
         return found.grid or Grid(0, 1)
@@ -91,6 +93,8 @@ class Conversion:
         tensor, op = node.op.results[0], node.op
         value, name = self.values.get(tensor), onnx.tensor_name(tensor)
         if not name or not isinstance(value, Linear) or len(value.terms) != 1 or following_clip(node):
+            return
+        if op in self.rounded_early:
             return
         (codes, gain), owner = value.terms[0], value.terms[0].codes.owner
         plain = gain.size == value.offset.size == 1 and qint.range_of(codes).bits <= LABELLED_BITS
@@ -136,7 +140,8 @@ class Survey(Conversion):
         while (parent := op.parent_op()) not in (None, self.function):
             assert parent is not None
             op = parent
-        self.refused.setdefault(op, reason)
+        missing = missing_kernel(op) if isinstance(op, onnx.OnnxOp) else None
+        self.refused.setdefault(op, missing or reason)
 
     def refuse_unexportable(self) -> None:
         """Whatever the host or the user reads must cross a port. If it cannot, its operator leaves the fabric too."""

@@ -30,17 +30,24 @@ def blaming(op: object) -> Iterator[None]:
         raise kind(error.cause, node=op.node_name, remedy=error.remedy) from None
 
 
+def missing_kernel(op: onnx.OnnxOp) -> CompileError | None:
+    known = (op.domain, op.op_type) in HANDLERS
+    if known and op.is_newest:
+        return None
+    name = ".".join(filter(None, (op.domain, op.op_type))) + (f" of opset {op.version}" if known else "")
+    remedy = "Cut the graph before it with --output."
+    return CompileError(f"the fabric has no kernel for {name}", node=op.node_name, remedy=remedy)
+
+
 def lower_node(node: Node) -> None:
     """Records the values of the node's results."""
     op = node.op
     with blaming(op):
-        function = HANDLERS.get((op.domain, op.op_type))
-        if function is None or not op.is_newest:
-            name = ".".join(filter(None, (op.domain, op.op_type))) + (f" of opset {op.version}" if function else "")
-            raise CompileError(f"the fabric has no kernel for {name}", remedy="Cut the graph before it with --output.")
+        if missing := missing_kernel(op):
+            raise missing
         if any(0 in known_shape(result) for result in op.outputs if result is not None):
             raise CompileError("its result is empty")
-        found = function(node)
+        found = HANDLERS[op.domain, op.op_type](node)
         if isinstance(found, Sequence):
             values = dict(enumerate(found))
         elif op.op_type in _WRAPPING and (limits := integer_limits(node.dtype)) and node.dtype.kind != "b":

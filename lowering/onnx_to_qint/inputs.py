@@ -95,6 +95,7 @@ class FloatInput:
         self.values, self.b = values, b
         self.grid: Grid | None = None
         self.refused: dict[Operation, CompileError] = {}  # the direct users that the grid does not serve
+        self.ahead: set[Operation] = set()  # those before a quantiser, which get values that are rounded already
         path = _Path(name, known_shape(value), exact(1), exact(0), ())
         for user, operand in _users(value):
             try:
@@ -114,6 +115,7 @@ class FloatInput:
             if node and operand == 0 and (quantiser := _quantiser(node)):
                 yield _grid(node, quantiser, path)
             elif node and (further := _through(node, operand, path)):
+                self.ahead.add(op)
                 waiting += [(*use, further) for use in _users(op.results[0])]
             else:
                 raise _unquantised(path.name, op)

@@ -245,7 +245,8 @@ def _windows(
 @_operator("Conv")
 def _conv(x: Array, weights: Array, bias: Array | None = None, *, group: int = 1, **attributes: Any) -> Array:
     """The evaluator's own takes seconds for one large image."""
-    windows = _windows(x, 0, 0, **attributes | {"kernel_shape": weights.shape[2:]})
+    attributes["kernel_shape"] = weights.shape[2:]
+    windows = _windows(x, 0, 0, **attributes)
     batch, channels, *pixels, taps = windows.shape
     rows = windows.reshape(batch, group, channels // group, -1, taps).swapaxes(3, 4)
     y = weights.reshape(group, len(weights) // group, -1) @ rows.reshape(batch, group, channels // group * taps, -1)

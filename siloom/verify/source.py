@@ -1,7 +1,6 @@
 """Evaluate a source model in float64, node by node, straight from its ONNX."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from siloom.frontends.onnx.nesting import in_order
 from siloom.ports import Array
 from siloom.support.errors import CompileError
 from siloom.verify.functions import inlined
-from siloom.verify.operators import OPERATORS, in_channels_last
+from siloom.verify.operators import OPERATORS, in_channels_last, standard
 
 type Observer = Callable[[NodeProto, str, Any], Any]
 """Is shown each node's results by name, and returns the value to go on with."""
@@ -90,14 +89,13 @@ def _is_ours(node: NodeProto) -> bool:
 
 def _op_class(domain: str, op_type: str, opset: int) -> type[OpRun]:
     """The class that the evaluator wants, around one of our functions."""
-    function: Callable[..., Any]
-    function = partial(in_channels_last, op_type) if domain.endswith("channels_last") else OPERATORS[op_type]
+    function: Callable[..., Any] = in_channels_last if domain.endswith("channels_last") else standard
     versioned = {"opset": opset} if op_type == "Softmax" else {}
 
     def run(self: OpRun, *inputs: Any, **_: Any) -> tuple[Array]:
         written = {each.name: helper.get_attribute_value(each) for each in self.onnx_node.attribute}
         attributes = {name: value.decode() if isinstance(value, bytes) else value for name, value in written.items()}
-        return (np.asarray(function(*inputs, **attributes, **versioned)),)
+        return (np.asarray(function(op_type, *inputs, **attributes, **versioned)),)
 
     return type(op_type, (OpRun,), {"op_domain": domain, "op_schema": None, "_run": run})
 

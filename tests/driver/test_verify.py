@@ -53,3 +53,11 @@ def test_an_approximation_is_held_to_its_bound_and_to_a_tolerance():
     design.manifest["approximations"][0]["bound"] /= 1000
     assert design.verify(only="model").findings[-1].tensor == "y"
     assert not design.verify(only="model")
+
+
+def test_a_tensor_between_a_port_and_its_quantiser_is_not_compared():
+    """The port rounds first, so the pool sees other values than in the source model, and the same result follows."""
+    g = Graph()
+    pooled = g.op("MaxPool", g.input("x", [1, 1, 4], np.float32), kernel_shape=[2], strides=[2])
+    verification = siloom.compile(g.model(y=g.quantize(pooled, 0.5))).verify(only="model", samples=8)
+    assert verification, str(verification)

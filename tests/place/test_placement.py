@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import onnxruntime
 import pytest
-from graphs import Graph, dense_network, random_inputs
+from graphs import QONNX, Graph, dense_network, random_inputs
 from onnx import TensorProto, helper
 from reference import evaluate
 
@@ -94,6 +94,20 @@ def test_the_host_runs_qonnx_quantisers(mode):
     outputs, expected = siloom.compile(model, valid_places=["host"]).run(inputs), evaluate(model, inputs)
     for name, values in outputs.items():
         assert np.array_equal(values, expected[name].astype(np.float32))
+
+
+def test_the_host_takes_a_zero_point_that_is_stored_as_an_integer():
+    g = Graph()
+    x = g.dequantize(g.input("x", [1, 4]), 0.25)
+    model = g.model(y=g.op("Quant", x, 1.0, 0, 3.0, signed=1, narrow=0, rounding_mode="ROUND", domain=QONNX))
+    assert siloom.compile(model, valid_places=["host"]).run([-99, 2, 6, 99])["y"].tolist() == [[-4, 0, 2, 3]]
+
+
+def test_an_operator_with_no_kernel_says_so_though_its_input_is_a_float():
+    g = Graph()
+    x = g.qdq(g.op("CumSum", g.input("x", [1, 4], np.float32), 1, name="running"), 0.1)
+    design = siloom.compile(g.model(y=g.op("MatMul", x, g.weights([4, 2]))), cycles=8)
+    assert host_nodes(design) == {"running": "the fabric has no kernel for CumSum"}
 
 
 def test_all_fabric_gives_a_reason_for_each_operator():

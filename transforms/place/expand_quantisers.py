@@ -71,7 +71,8 @@ def _sign(g: Graph, x: SSAValue) -> SSAValue:
 
 
 def _quant(g: Graph, op: OnnxOp) -> SSAValue:
-    x, scale, zero, width = op.operands[:4]
+    x, width = op.operands[0], op.operands[3]
+    scale, zero = (np.asarray(constant_value(term), dtype_of(x)) for term in op.operands[1:3])
     bits, signed, narrow = np.asarray(constant_value(width), np.float64), op.attr("signed", 1), op.attr("narrow", 0)
     steps, rounding = g.op("Add", g.op("Div", x, scale), zero), _rounding(op)
     assert rounding is not None
@@ -84,7 +85,7 @@ def _quant(g: Graph, op: OnnxOp) -> SSAValue:
 
 
 def _bipolar_quant(g: Graph, op: OnnxOp) -> SSAValue:
-    return g.op("Mul", _sign(g, op.operands[0]), op.operands[1])
+    return g.op("Mul", _sign(g, op.operands[0]), np.asarray(constant_value(op.operands[1]), dtype_of(op.operands[0])))
 
 
 def _multi_threshold(g: Graph, op: OnnxOp) -> SSAValue:

@@ -23,6 +23,8 @@ from siloom.dialects.onnx import (
 from siloom.dialects.place import FABRIC, kernel_of
 from siloom.transforms.place.dataflow import op_type, reads
 
+type Repeat = Callable[[SSAValue], bool]
+
 
 @dataclass(frozen=True)
 class Extract:
@@ -56,7 +58,7 @@ def extract(
     outputs: Sequence[SSAValue],
     names: Mapping[SSAValue, str],
     *,
-    repeat: Callable[[SSAValue], bool] | None = None,
+    repeat: Repeat | None = None,
     inputs: Sequence[SSAValue] = (),
 ) -> Extract:
     """A function that computes `outputs` with copies of `ops`, and of the constants that they use.
@@ -87,7 +89,7 @@ def _block_of(value: SSAValue) -> Block:
 
 
 def _trace(
-    members: set[Operation], outputs: Sequence[SSAValue], repeat: Callable[[SSAValue], bool]
+    members: set[Operation], outputs: Sequence[SSAValue], repeat: Repeat
 ) -> tuple[set[Operation], set[SSAValue], set[Operation]]:
     """The operators to copy, the values that come in, and the quantisers to apply again to their own results."""
     needed: set[Operation] = set()

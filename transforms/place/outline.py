@@ -18,7 +18,7 @@ from siloom.dialects.place import FABRIC, HOST, CallOp, Layout, Place, kernel_of
 from siloom.support.errors import CompileError
 from siloom.transforms.place.dataflow import label, op_type, operators, producers
 from siloom.transforms.place.expand_quantisers import can_expand
-from siloom.transforms.place.extract import Extract, boundary_names, extract, fabric_repeats
+from siloom.transforms.place.extract import Extract, Repeat, boundary_names, extract, fabric_repeats
 from siloom.transforms.place.query import precision_of
 
 OPERATORS = "place.operators"
@@ -75,12 +75,12 @@ def _plan(function: FuncOp, names: dict[SSAValue, str]) -> list[_Plan]:
         return [_Plan(name, members, terminator.operands, part)]
 
     wanted = dict.fromkeys(terminator.operands)
+    repeats: dict[str, Repeat] = {FABRIC: fabric_repeats, HOST: partial(_has_codes_among, wanted)}
     plans = []
     if constants := [x for x in wanted if isinstance(x.owner, Operation) and kernel_of(x.owner) is None]:
         plans.append(_Plan("constants", [], constants, extract([], constants, names)))
     for name, members in reversed(segments.items()):
         if outputs := [result for op in members for result in op.results if result in wanted]:
-            repeats = {FABRIC: fabric_repeats, HOST: partial(_has_codes_among, wanted)}
             part = extract(members, outputs, names, repeat=repeats.get(_kernel(members).target))
             plans.append(_Plan(name, [op for op in members if op in part.copies], outputs, part))
             wanted |= dict.fromkeys(part.inputs)

@@ -24,6 +24,8 @@ ENTRY_POINTS = "siloom.targets"
 TRANSFER_SETUP_NS = 2000
 TRANSFER_BYTES_PER_NS = 0.8
 """A DMA engine's start-up, and a 64-bit bus at 100 MHz."""
+CODING_NS = 3
+"""The host's time to scale, round and clip one float."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ class SupportQuery(ABC):
 
     def transfer_cost(self, value: SSAValue) -> float:
         """Nanoseconds to move a tensor between this target and the host, at a byte an element."""
-        return TRANSFER_SETUP_NS + elements(value) / TRANSFER_BYTES_PER_NS
+        coding = CODING_NS if precision_of(value) == Precision.FLOAT else 0
+        return TRANSFER_SETUP_NS + elements(value) * (1 / TRANSFER_BYTES_PER_NS + coding)
 
 
 def precision_of(value: SSAValue) -> Precision:
