@@ -56,9 +56,8 @@ class Circuit:
         self._names = Names()
         if clocked:
             self.clock, top = self.input(CLOCK, 1), name == netlist.top
-            self.reset: Signal = (
-                self.reg(~self.input(RESET, 1), name=INNER_RESET) if top else self.input(INNER_RESET, 1)
-            )
+            self.reset_pin = self.input(RESET if top else INNER_RESET, 1)
+            self.reset: Signal = self.reg(~self.reset_pin, name=INNER_RESET) if top else self.reset_pin
 
     def input(self, name: str, width: int) -> Signal:
         self._inputs[self._port(name, width)] = signal = Signal(None, width)

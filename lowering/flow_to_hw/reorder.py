@@ -81,7 +81,7 @@ class _Written:
         return ~lead[-1]
 
     def _lead(self, loops: Sequence[Loop]) -> tuple[int, int]:
-        """Bounds on the count less the place of `loops`, which are the reader's own or its advancing ones.
+        """Bounds on the count less the place of `loops`, which are the reader's own or its freeing ones.
 
         The count covers what the step before needed, and exceeds what is freed by no more than the capacity.
         """
@@ -110,7 +110,7 @@ def _available(written: _Written, reading: Reading) -> Signal:
 
 def _room(written: _Written, reading: Reading) -> Signal:
     """Whether the next word would overwrite only one that is freed. Those number from none of the sample to all."""
-    loops = [loop if index < reading.advancing else Loop(loop.extent) for index, loop in enumerate(reading.loops)]
+    loops = [*reading.freeing, *(Loop(loop.extent) for loop in reading.loops[reading.advancing :])]
     fewest, most = (place + reading.oldest for place in reach(loops))
     if fewest == most or most <= 0:
         return ~written.at_least(written.capacity + min(max(most, 0), reading.words))

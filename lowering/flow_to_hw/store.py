@@ -41,12 +41,16 @@ def signature(stores: Sequence[StoreOp]) -> int:
 
 
 def control_port(m: Circuit, stores: Sequence[StoreOp]) -> Write:
-    """Takes one whole word at a time. Every read gives the signature."""
-    bits, responding, replying = address_bits(stores), Wire(1), Wire(1)
+    """Takes one whole word at a time. Every read gives the signature.
+
+    A word is stored at the edge at which it is taken, so its store has fetched it before the response can be seen.
+    """
+    bits, taken, responding, replying = address_bits(stores), Wire(1), Wire(1), Wire(1)
     register = m.input(f"{PORT}_awaddr", bits)[2:]
     offered = m.input(f"{PORT}_awvalid", 1)
     data, whole = m.input(f"{PORT}_wdata", REGISTER_BITS), m.input(f"{PORT}_wstrb", REGISTER_BITS // 8).all()
-    taken = (offered & m.input(f"{PORT}_wvalid", 1) & ~responding & ~m.reset).named("write_taken")
+    starts = (offered & m.input(f"{PORT}_wvalid", 1) & ~taken & ~responding).named("write_starts")
+    taken.drive(m.reg(starts, init=0, name="write_taken"))
     valid = whole & register.le(sum(op.span for op in stores) - 1)
     responding.drive(m.reg(taken | responding & ~m.input(f"{PORT}_bready", 1), init=0, name="responding"))
     m.input(f"{PORT}_araddr", bits)
@@ -54,18 +58,19 @@ def control_port(m: Circuit, stores: Sequence[StoreOp]) -> Write:
     asked = m.input(f"{PORT}_arvalid", 1) & listening
     replying.drive(m.reg(asked | replying & ~m.input(f"{PORT}_rready", 1), init=0, name="replying"))
     outputs = {
-        "awready": taken,
-        "wready": taken,
+        "awready": taken & ~m.reset,
+        "wready": taken & ~m.reset,
         "bresp": m.reg(mux(valid, const(_OKAY, 2), _SLVERR), taken, init=_OKAY, name="response"),
-        "bvalid": responding,
+        "bvalid": responding & ~m.reset,
         "arready": listening,
         "rdata": const(signature(stores), REGISTER_BITS),
         "rresp": const(_OKAY, 2),
-        "rvalid": replying,
+        "rvalid": replying & ~m.reset,
     }
     for name, signal in outputs.items():
         m.output(f"{PORT}_{name}", signal)
-    enable = m.reg(taken & valid & ~m.reset, name="write")
+    # At power-on a register holds anything, and only the reset's own pin can keep it from spoiling a word.
+    enable = m.reg(starts & valid, init=0, name="write") & m.reset_pin & ~m.reset
     return Write(enable, m.reg(register, name="write_register"), m.reg(data, name="write_data"))
 
 

@@ -99,7 +99,7 @@ class Simulation:
                 shutil.copyfile(self._file(image), self._work / image)
         (self._work / "bench.sv").write_text(self._bench.text())
         cycles = self._manifest["latency_cycles"] + samples * self._manifest["cycles_per_inference"]
-        cycles += 2 * self._bench.writes
+        cycles += 3 * self._bench.writes
         simulator = choose_simulator(self._choice, Workload(size, cycles, samples))(self._work)
         simulator.build(["bench.sv", *sources], cycles, trace=self._waveform is not None)
         return simulator

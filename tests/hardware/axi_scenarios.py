@@ -1,22 +1,30 @@
 """What test_axi.py runs inside the simulator. cocotbext-axi drives and watches the ports."""
 
 import itertools
+import json
 import random
+from pathlib import Path
 
 import cocotb
 import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge, gather
-from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
+from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiResp, AxiStreamBus, AxiStreamSink, AxiStreamSource
+
+
+def wires(dut):
+    return {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
 
 
 class Network:
     """One design. A frame is the bytes of one int8 sample, so it must end at `tlast` and be cut short by `tkeep`."""
 
-    def __init__(self, dut, name):
-        wires = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
-        self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, f"{name}_s_axis_0"), **wires)
-        self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, f"{name}_m_axis_0"), **wires)
+    def __init__(self, dut, name, prefix):
+        self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, f"{prefix}s_axis_0"), **wires(dut))
+        self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, f"{prefix}m_axis_0"), **wires(dut))
+        self.expect(name)
+
+    def expect(self, name):
         with np.load(f"{name}.npz") as samples:
             self.inputs, self.outputs = ([row.tobytes() for row in samples[key]] for key in "xy")
 
@@ -48,13 +56,17 @@ async def reset(dut):
 async def start(dut):
     Clock(dut.aclk, 10, "ns").start(start_high=False)
     await reset(dut)
-    return [Network(dut, name) for name in ("left", "right")]
+
+
+async def start_both(dut):
+    await start(dut)
+    return [Network(dut, name, f"{name}_") for name in ("left", "right")]
 
 
 @cocotb.test(timeout_time=100, timeout_unit="us")
 @cocotb.parametrize(share=[0, 0.6])
 async def two_designs_at_once(dut, share):
-    networks = await start(dut)
+    networks = await start_both(dut)
     for seed, network in enumerate(networks):
         network.stall(share, seed)
     await gather(*(network.check() for network in networks))
@@ -63,7 +75,7 @@ async def two_designs_at_once(dut, share):
 @cocotb.test(timeout_time=100, timeout_unit="us")
 @cocotb.parametrize((("cycles", "blocked"), [(3, False), (31, False), (97, False), (200, True)]))
 async def reset_in_mid_stream(dut, cycles, blocked):
-    networks = await start(dut)
+    networks = await start_both(dut)
     for network in networks:
         network.sink.pause = blocked
         network.send()
@@ -76,3 +88,31 @@ async def reset_in_mid_stream(dut, cycles, blocked):
         network.sink.clear()
         network.sink.pause = False
     await gather(*(network.check() for network in networks))
+
+
+@cocotb.test(timeout_time=200, timeout_unit="us")
+@cocotb.parametrize(share=[0, 0.6])
+async def reload(dut, share):
+    """The memories outlast a reset, so the second run starts with what the first one wrote."""
+    await start(dut)
+    network, master = (
+        Network(dut, "second" if share else "first", ""),
+        AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axi"), **wires(dut)),
+    )
+    rng, port = random.Random(0), master.write_if
+    for channel in (port.aw_channel, port.w_channel, port.b_channel, master.read_if.r_channel):
+        channel.set_pause_generator(rng.random() < share for _ in itertools.count())
+    await network.check()
+
+    registers = json.loads(Path("manifest.json").read_text())["registers"]
+    assert await master.read_dword(0) == registers["signature"]
+    writes = [[int(word, 16) for word in line.split()] for line in Path(registers["writes"]).read_text().splitlines()]
+    rng.shuffle(writes)
+    answers = await gather(*(master.write(address, word.to_bytes(4, "little")) for address, word in writes))
+    assert {answer.resp for answer in answers} == {AxiResp.OKAY}
+    network.expect("second")
+    await network.check()
+
+    for memory in registers["memories"]:
+        assert (await master.write(memory["address"], b"\x55\x55")).resp == AxiResp.SLVERR
+    await network.check()

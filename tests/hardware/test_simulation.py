@@ -108,3 +108,13 @@ def test_waveform_and_activity_from_the_command_line(cli, tmp_path):
     assert re.search(r"kernel +dense1 +[1-9]", run.out)
     waves = (tmp_path / "é waves.vcd").read_text()
     assert "m_axis_0_tdata" in waves and re.search(r"\$scope module kernel\d+_dense0", waves)
+
+
+def test_no_power_on_state_spoils_reloadable_weights(tmp_path):
+    """Icarus cannot show this, since it never writes while an enable is unknown."""
+    model = dense_network((4, 2))
+    design, inputs = siloom.compile(model, cycles=8, reloadable=True), random_inputs(model, 4)
+    design.save(tmp_path, report=False)
+    with Simulation(tmp_path / "rtl", design.manifest, simulator="verilator") as simulation:
+        for seed in range(32):
+            np.testing.assert_array_equal(simulation.run(inputs, seed=seed).outputs["y"][:, 0], design.run(inputs)["y"])
