@@ -145,6 +145,8 @@ CURVES = {
     "Reciprocal": RECIPROCAL,
     "Sqrt": SQRT,
     "Exp": EXP,
+    "Expm1": EXPM1,
+    "Log1p": _simple("Log1p", np.log1p),
     "Tanh": TANH,
     "Erf": ERF,
     "Sigmoid": SIGMOID,

@@ -15,7 +15,8 @@ from siloom.lowering.onnx_to_qint.values import Constant, Value
 from siloom.support.errors import CompileError, InvalidModel, Unquantised
 
 # On integer tensors these can overflow their type, and ONNX's runtimes then wrap around.
-_WRAPPING = ("Add", "Sub", "Mul", "Div", "Pow", "Neg", "Abs", "Cast", "MatMul", "MatMulInteger", "ReduceSum", "PRelu")
+_ARITHMETIC = ("Add", "Sub", "Mul", "Div", "Pow", "Neg", "Abs", "PRelu", "MatMul", "MatMulInteger", "ReduceSum")
+_WRAPPING = (*_ARITHMETIC, "Cast", "BitShift")
 
 
 @contextmanager

@@ -188,7 +188,7 @@ def position(g, x):
 # Pointwise functions
 
 ALGEBRAIC = ("Relu", "LeakyRelu", "PRelu", "Clip", "Abs", "Neg", "Sign", "Identity", "ThresholdedRelu")
-ROUNDED = ("Floor", "Ceil", "Round", "Cast", "HardSigmoid", "HardSwish")
+ROUNDED = ("Floor", "Ceil", "Round", "Cast", "HardSigmoid", "HardSwish", "Mod", "Shrink")
 SMOOTH = "Asinh Atan Celu Cos Cosh Elu Erf Exp Gelu Mish Selu Sigmoid Sin Sinh Softplus Softsign Swish Tanh"
 DOMAINS = dict.fromkeys(SMOOTH.split(), (-4, 4))
 DOMAINS |= dict.fromkeys(["Acos", "Asin", "Atanh", "Tan"], (-0.875, 0.875))
@@ -218,6 +218,10 @@ def rounding(g, x):
     if kind == "Cast":
         integers = g.op("Cast", x, to=g.pick(TensorProto.INT32, TensorProto.INT8, TensorProto.BOOL))
         return g.op("Cast", integers, to=TensorProto.FLOAT)
+    if kind == "Mod":
+        return g.op(kind, x, g.scales(2, g.channels(x)), fmod=1)
+    if kind == "Shrink":
+        return g.op(kind, x, bias=g.pick(0.0, 0.7), lambd=g.pick(0.5, 1.3))
     options = {"alpha": g.pick(0.25, -0.3), "beta": 0.4} if kind == "HardSigmoid" and g.flip() else {}
     y = g.op(kind, x, **options)
     return g.quantised(y) if kind == "HardSwish" else y
@@ -268,10 +272,16 @@ def partner(g, x):
         return g.op("Mul", y, g.scales(g.peak(x) / g.peak(y))) if 1e-6 < g.peak(x) / g.peak(y) < 1e6 else y
     if form == "summary":
         return g.quantised(g.op(g.pick("ReduceMean", "ReduceMax"), x, [g.axis(x)]))
-    if len(shape) == 2:
-        return g.quantised(g.op("MatMul", x, g.weights([shape[-1]] * 2, 1)))
-    kernel = [g.number(1, 3) for _ in shape[2:]]
-    return g.quantised(g.op("Conv", x, g.weights([shape[1], shape[1], *kernel], 0), auto_pad="SAME_UPPER"))
+    return g.quantised(branch(g, x))
+
+
+def branch(g, x):
+    """A product that keeps the shape."""
+    _, channels, *sizes = g.shape(x)
+    if not sizes:
+        return g.op("MatMul", x, g.weights([channels, channels], 1))
+    kernel = [g.number(1, 3) for _ in sizes]
+    return g.op("Conv", x, g.weights([channels, channels, *kernel], 0), auto_pad="SAME_UPPER")
 
 
 @layer
@@ -282,6 +292,22 @@ def join(g, x):
 
 
 LAYERS.append(join)
+
+
+@layer
+def normalised_join(g, x):
+    """A batch norm that meets a skip before any quantiser. Its statistics are never round, so it has no ties."""
+    x = g.qdq(x, g.scales(g.step(x, 8)))
+    y = g.batch_norm(g.op("Mul", branch(g, x), g.scales(1 / g.peak(x))), g.shape(x)[1])
+    y = g.op("Relu", g.op("Add", y, g.op("Mul", x, g.scales(1 / g.peak(x)))))
+    g.rounded.add(y := g.quant(y, g.scales(g.step(y, 5)), 5, signed=False))
+    return y
+
+
+@layer
+def normalised_pool(g, x):
+    g.irrational.add(y := pool(g, batch_norm(g, image(g, x))))
+    return y
 
 
 @layer
@@ -337,7 +363,11 @@ def recurrence(g, x):
 @layer
 def rearrangement(g, x):
     shape, axis = g.shape(x), g.axis(x)
-    match g.pick("Transpose", "Reshape", "Flatten", "Unsqueeze", "Squeeze", "Slice", "Split", "Tile", "Expand"):
+    match g.pick(
+        "Transpose", "Reshape", "Flatten", "Unsqueeze", "Squeeze", "Slice", "Split", "Tile", "Expand", "Trilu"
+    ):
+        case "Trilu" if len(shape) > 2:
+            return g.op("Trilu", x, g.number(-1, 1), upper=g.flip())
         case "Transpose" if len(shape) > 2:
             return g.moved("Transpose", x, perm=[0, *(g.random.permutation(len(shape) - 1) + 1).tolist()])
         case "Flatten":

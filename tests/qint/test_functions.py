@@ -8,15 +8,15 @@ from siloom.dialects import qint
 from siloom.lowering.onnx_to_qint.approximations import listed
 
 EVERYWHERE = "Abs Asinh Atan Ceil Celu Cos Cosh Elu Erf Exp Floor Gelu HardSigmoid HardSwish LeakyRelu Mish Neg"
-EVERYWHERE += " Relu Round Selu Sigmoid Sign Sin Sinh Softplus Softsign Tan Tanh ThresholdedRelu"
+EVERYWHERE += " Expm1 Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Tan Tanh ThresholdedRelu"
 DOMAINS = dict.fromkeys(EVERYWHERE.split(), (2.0**-5, 0.0))
 DOMAINS |= dict.fromkeys(["Acos", "Asin", "Atanh"], (0.0077, 0.0))
-DOMAINS |= dict.fromkeys(["Acosh", "Log", "Reciprocal", "Sqrt"], (2.0**-5, 5.0))
+DOMAINS |= dict.fromkeys(["Acosh", "Log", "Log1p", "Reciprocal", "Sqrt"], (2.0**-5, 5.0))
 
 
 @pytest.mark.parametrize("name", DOMAINS)
 def test_each_function_at_every_code(name):
-    g, (scale, offset) = Graph(opset=20), DOMAINS[name]
+    g, (scale, offset) = Graph(opset=29), DOMAINS[name]
     x = g.op("Add", g.dequantize(g.input("x", [1, 1]), scale), offset)
     check(g.model(y=g.quantize(g.op(name, x), 2.0**-4, 3)), {"x": every_code()})
 
@@ -116,6 +116,19 @@ def test_integer_arithmetic_wraps_and_truncates_as_its_type_does():
     got = run(lower(g.model(y=g.op("Mul", x, np.int8(3)), q=g.op("Div", x, np.int8(-7)))), {"x": every_code()})
     assert np.array_equal(got["y"][:, 0], every_code() * np.int8(3))
     assert np.array_equal(got["q"][:, 0], np.trunc(every_code() / -7))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_bitwise_operators_and_remainders(dtype):
+    g = Graph(opset=28)
+    x, z, places = g.input("x", [1, 3], dtype), g.input("z", [1, 3], dtype), dtype([0, 3, 7])
+    outputs = {name: g.op(f"Bitwise{name}", x, z) for name in ("And", "Or", "Xor")}
+    outputs |= {way: g.op("BitShift", x, places, direction=way) for way in ("LEFT", "RIGHT")}
+    outputs |= {"Not": g.op("BitwiseNot", x), "mask": g.op("BitwiseAnd", x, dtype(90)), "Mod": g.op("Mod", x, dtype(7))}
+    xs, zs = every_code(dtype, 3), g.random.permuted(every_code(dtype, 3), axis=0)
+    expected = [xs & zs, xs | zs, xs ^ zs, xs << places, xs >> places, ~xs, xs & 90, xs % 7]
+    got = run(lower(g.model(**outputs)), {"x": xs, "z": zs})
+    assert [got[name][:, 0].tolist() for name in outputs] == [array.tolist() for array in expected]
 
 
 @pytest.mark.parametrize("rows", [8, 11])

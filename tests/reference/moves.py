@@ -9,7 +9,7 @@ from onnx.reference import ReferenceEvaluator
 # For each, the operands that hold those elements.
 MOVES = dict.fromkeys(["Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice", "Split", "Tile"], (0,))
 MOVES |= dict.fromkeys(["Expand", "Gather", "GatherND", "GatherElements", "Resize", "DepthToSpace"], (0,))
-MOVES |= {"SpaceToDepth": (0,), "Pad": (0, 2), "Concat": range(64)}
+MOVES |= {"SpaceToDepth": (0,), "Trilu": (0,), "Pad": (0, 2), "Concat": range(64)}
 
 
 def move(node, operands, types, opset):

@@ -47,9 +47,11 @@ def gelu(x, approximate="none"):
 
 
 SELU_ALPHA, SELU_GAMMA = single(1.67326319), single(1.05070102)
-MATH = "Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Log Sin Sinh Tan Tanh"
+MATH = "Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Expm1 Log Log1p Sin Sinh Tan Tanh"
 POINTWISE = {name: precisely(getattr(mpmath, name.lower())) for name in MATH.split()} | {
     "Abs": abs,
+    "Shrink": lambda x, bias=0, lambd=HALF: x + bias if x < -lambd else x - bias if x > lambd else 0,
+    "Mod": lambda x, y, fmod=0: sign(x) * (abs(x) % abs(y)) if fmod else x % y,
     "Floor": math.floor,
     "Ceil": math.ceil,
     "IsNaN": lambda x: False,

@@ -2,6 +2,7 @@
 
 from siloom.lowering.onnx_to_qint.handlers import (
     approximate,
+    bits,
     convolution,
     elementwise,
     gather,
@@ -15,6 +16,7 @@ from siloom.lowering.onnx_to_qint.handlers import (
 
 __all__ = [
     "approximate",
+    "bits",
     "convolution",
     "elementwise",
     "gather",

@@ -65,6 +65,17 @@ def _celu(node: Node) -> Expression:
     return _exponential_below_zero(alpha, 1 / Fraction(alpha))
 
 
+def _shrink(node: Node) -> Expression:
+    bias, limit = node.op.attr("bias"), node.op.attr("lambd")
+    above = of(SELECT, of(POSITIVE, sub(X, limit)), sub(X, bias), 0)
+    shrunk = of(SELECT, of(POSITIVE, sub(-limit, X)), add(X, bias), above)
+    return of(Round(DOWN), shrunk) if integer_limits(node.dtype) else shrunk
+
+
+def _remainder(node: Node) -> Expression:
+    return sub(X, mul(of(Round(DOWN if node.op.attr("fmod") else FLOOR), mul(X, of(RECIPROCAL, Y))), Y))
+
+
 FORMULAS: dict[str, Expression | Callable[[Node], Expression]] = {
     **{name: of(curve, X) for name, curve in CURVES.items()},
     "Add": add(X, Y),
@@ -82,6 +93,8 @@ FORMULAS: dict[str, Expression | Callable[[Node], Expression]] = {
     "Elu": lambda node: _exponential_below_zero(node.op.attr("alpha")),
     "Selu": lambda node: mul(_exponential_below_zero(node.op.attr("alpha")), node.op.attr("gamma")),
     "Celu": _celu,
+    "Shrink": _shrink,
+    "Mod": _remainder,
     "Gelu": _gelu,
     "HardSigmoid": lambda node: clip(add(mul(X, node.op.attr("alpha")), node.op.attr("beta")), 0, 1),
     "HardSwish": mul(X, clip(add(mul(X, Fraction(1, 6)), HALF), 0, 1)),
@@ -105,6 +118,13 @@ def by_formula(node: Node) -> Value:
     formula = FORMULAS[node.op.op_type]
     operands = map(node.value, range(len(node.op.inputs)))
     return apply(node.b, formula(node) if callable(formula) else formula, *operands)
+
+
+@handler("Trilu")
+def triangle(node: Node) -> Value:
+    rows, columns = np.indices(node.shape[-2:])
+    above = columns - rows - node.exact(1, 0).item()
+    return apply(node.b, mul(X, 1 * (above >= 0 if node.op.attr("upper") else above <= 0)), node.value(0))
 
 
 @handler("Identity")
