@@ -79,7 +79,7 @@ class Layer(NamedTuple):
 
 
 def generate(case, seed):
-    """The layers, some inputs, and the outputs by plain integer arithmetic. Biases and shifts keep each neuron alive."""
+    """The layers, some inputs, and the outputs by plain integer arithmetic. Biases and shifts keep neurons alive."""
     rng, top, layers = np.random.default_rng(seed), 2**case.weight_bits // 2, []
     x = inputs = rng.integers(*case.input_range, (256, case.sizes[0]), endpoint=True)
     for index, shape in enumerate(pairwise(case.sizes), 2):
@@ -110,7 +110,7 @@ def build_siloom(case, layers, inputs, latency, device, folder):
 
 
 def build_alkaid(case, layers, inputs, latency, device, folder):
-    """With two-input adders, since Yosys has no good mapping for its ternary ones, and like siloom no input register."""
+    """With two-input adders, since Yosys has no good mapping for its ternary ones, and with no input register."""
     ones = np.ones(case.sizes[0])
     x = first = FVArray.from_lhs(case.input_range[0] * ones, case.input_range[1] * ones, ones)
     for weights, bias, shift in layers:

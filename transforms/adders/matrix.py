@@ -16,9 +16,8 @@ from siloom.transforms.adders.sharing import share
 
 BLOCK_ROWS = 64
 """Sharing is sought among this many inputs at a time, which keeps its work in proportion to the matrix."""
-SHORT_SUM = 25
-"""Shared sums inside shared sums save about 4% and often cost a round. A matrix with fewer terms than this in each row
-and in each column takes only four rounds, so it goes without."""
+FEW_TERMS = 25
+"""A matrix is small if its rows and its columns both have fewer terms than this, on average."""
 MAX_USES = 4
 """With this many users a shared sum is worth any cell that removes a bit, so all such sums can have the same plans."""
 
@@ -89,10 +88,17 @@ def _one_adder(
     return None
 
 
+def _max_nesting(columns: Sequence[Sequence[int]], lut_inputs: int) -> int:
+    """Shared sums inside shared sums save about 4%, and often cost a round, which a small matrix can ill afford."""
+    if lut_inputs < 5:
+        return 3  # With no counters, a heap is no quicker than the adders that it replaces.
+    terms = sum(digit_count(weight) for column in columns for weight in column)
+    return 1 if not columns or terms < FEW_TERMS * min(len(columns), len(columns[0])) else 2
+
+
 def _parts(net: Netlist, words: Sequence[Word], columns: Sequence[Sequence[int]]) -> list[list[Heap]]:
     """For each column, heaps that add up to its sum: one from each block of inputs."""
-    terms = sum(digit_count(weight) for column in columns for weight in column)
-    nesting = 1 if terms < SHORT_SUM * min(len(words), len(columns)) and net.device.lut_inputs > 4 else 2
+    nesting = _max_nesting(columns, net.device.lut_inputs)
     parts: list[list[Heap]] = [[] for _ in columns]
     for rows in np.array_split(range(len(words)), max(-(-len(words) // BLOCK_ROWS), 1)):
         block = [words[row] for row in rows]
