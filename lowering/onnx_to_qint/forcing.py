@@ -1,18 +1,21 @@
 """Turn lazy values into integer programs: where a quantiser rounds one, or a linear operator needs its codes."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from fractions import Fraction
 from functools import reduce
 
 import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder, Range, range_of
-from siloom.lowering.onnx_to_qint.exact import all_whole, each, exact, integers
+from siloom.lowering.onnx_to_qint.exact import all_whole, common_unit, each, exact, integers
 from siloom.lowering.onnx_to_qint.expressions import Argument, Call, Expression, Function, Literal, substitute, walk
 from siloom.lowering.onnx_to_qint.knees import find_knee
 from siloom.lowering.onnx_to_qint.linear import (
     as_linear,
     has_common_scale,
+    in_units,
     linear,
     merged,
     on_one_scale,
@@ -33,6 +36,7 @@ from siloom.lowering.onnx_to_qint.values import Constant, Deferred, Linear, Mapp
 from siloom.support.errors import CompileError, InvalidModel, Unquantised
 
 _ALGEBRAIC = (ADD, MULTIPLY, MIN, MAX, SELECT)
+_SHORT_BITS = 16
 _NARROW_BITS = 8  # any function of so few bits is best as one table
 # A comparison with zero is a rounding that saturates to 0 and 1.
 _ABOVE_ZERO, _AT_LEAST_ZERO = Quantiser(CEIL, exact(0), exact(1)), Quantiser(FLOOR, exact(0), exact(1), shift=exact(1))
@@ -92,6 +96,8 @@ def _round(b: Builder, value: Mapped, quantiser: Quantiser) -> SSAValue:
             return codes
         if not has_common_scale(value.terms) and (codes := round_irrational_sum(b, value.terms, rounded)):
             return codes
+        if codes := _round_binary_sum(b, value, rounded):
+            return codes
     x, expression = of_one_integer(b, value)
     if line := clipped_line(expression):
         return round_line(b, x, _rounded(line, quantiser))
@@ -105,6 +111,18 @@ def _round(b: Builder, value: Mapped, quantiser: Quantiser) -> SSAValue:
         if is_algebraic(expression):
             return _round(b, as_mapped(to_linear(b, value)), quantiser)
         return _round(b, as_mapped(approximate(b, x, expression, np.min(np.abs(quantiser.scale)) / 2)), quantiser)
+
+
+def _round_binary_sum(b: Builder, value: Mapped, line: RoundedLine) -> SSAValue | None:
+    """Where each term's gain is a short binary fraction, as calibration arranges, the sum needs only a shift."""
+    terms = tuple(Term(codes, exact(gain * line.gain)) for codes, gain in value.terms)
+    unit = common_unit([Fraction(1), *(gain for term in terms for gain in term.gain.flat)])
+    if not isinstance(unit, Fraction) or unit.denominator.bit_count() > 1:
+        return None
+    if max(np.max(abs(term.gain)) for term in terms) >= unit * 2**_SHORT_BITS:
+        return None
+    codes = in_units(b, Linear(value.shape, terms, exact(0)), exact(unit))
+    return round_line(b, codes, replace(line, gain=exact(unit)))
 
 
 def _rounded(line: ClippedLine, quantiser: Quantiser) -> RoundedLine:
