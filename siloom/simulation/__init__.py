@@ -19,7 +19,7 @@ from siloom.simulation.bench import WAVEFORM, WRITES, Bench, stimulus
 from siloom.simulation.results import Activity, Log, Result, SimulationFault
 from siloom.simulation.simulators import SIMULATORS, Simulator, Workload, choose_simulator
 from siloom.support.errors import CompileError
-from siloom.support.files import write_atomically
+from siloom.support.files import copy_atomically
 
 __all__ = ["SIMULATORS", "Activity", "Result", "Simulation", "SimulationFault", "simulate"]
 
@@ -79,11 +79,9 @@ class Simulation:
             raise CompileError("there are no samples to simulate")
         simulator = self._simulator = self._simulator or self._build(samples)
         log = Log(self._bench, samples, progress)
-        try:
-            simulator.run({"samples": samples, "stall": stall_percent, "seed": seed % (2**31 - 1) + 1}, log.read)
-        finally:
-            if self._waveform and (self._work / WAVEFORM).exists():
-                write_atomically(self._waveform, (self._work / WAVEFORM).read_bytes())
+        simulator.run({"samples": samples, "stall": stall_percent, "seed": seed % (2**31 - 1) + 1}, log.read)
+        if self._waveform:
+            copy_atomically(self._work / WAVEFORM, self._waveform)
         return log.result(simulator.name)
 
     def _build(self, samples: int) -> Simulator:

@@ -60,8 +60,19 @@ class Log:
         self.starts: list[int] = []
         self.units: list[Activity] = []
         self.ended = False
+        self.fault: SimulationFault | None = None
 
     def read(self, line: str) -> None:
+        """A fault stops the run at once, unless that would lose the end of its waveform."""
+        try:
+            if self.fault is None:
+                self._note(line)
+        except SimulationFault as fault:
+            if not self.bench.trace:
+                raise
+            self.fault = fault
+
+    def _note(self, line: str) -> None:
         match line.split():
             case ["BEAT", index, cycle, word]:
                 self._beat(int(index), int(cycle), word)
@@ -109,6 +120,8 @@ class Log:
         return f"the design hangs after cycle {cycle}: {done}" + (f"; {', '.join(full[:6])} filled up" if full else "")
 
     def result(self, simulator: str) -> Result:
+        if self.fault:
+            raise self.fault
         if not self.ended:
             raise SimulationFault(f"{simulator} stopped before the test bench ended")
         count = len(self.bench.sinks)

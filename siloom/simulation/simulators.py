@@ -121,7 +121,15 @@ class Verilator(Simulator):
         options += ["-Wno-fatal", "-Wno-lint", "--x-initial", "unique", "--prefix", "Vbench", "--top-module", TOP]
         # Each C++ file costs a second before its first line, so only a large design gets several.
         options += ["--output-split", "300000", "--output-split-cfuncs", "3000"]
-        self.call(["verilator", *options, *(["--trace"] if trace else []), *sources, "main.cpp"])
+        self.call(
+            [
+                "verilator",
+                *options,
+                *(["--trace", "--trace-max-width", str(1 << 20)] if trace else []),
+                *sources,
+                "main.cpp",
+            ]
+        )
 
     def run(self, settings: Mapping[str, int], read: Callable[[str], None]) -> None:
         randomise = ["+verilator+rand+reset+2", f"+verilator+seed+{settings['seed']}"]

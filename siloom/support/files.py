@@ -1,6 +1,8 @@
 """Read a file within limits, and write one so that a failure leaves its earlier contents."""
 
 import os
+import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from siloom.support import limits
@@ -20,15 +22,29 @@ def read_file(path: Path) -> bytes:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace the file at `path` in one step, or not at all."""
+    _replace(path, lambda target: target.write_bytes(data))
+
+
+def copy_atomically(source: Path, path: Path) -> None:
+    """The same, for contents that may not fit in memory."""
+
+    def copy(target: Path) -> None:
+        with source.open("rb") as reader, target.open("wb") as writer:
+            shutil.copyfileobj(reader, writer)
+
+    _replace(path, copy)
+
+
+def _replace(path: Path, write: Callable[[Path], object]) -> None:
     try:
         if path.exists() and not path.is_file():
-            path.write_bytes(data)  # A pipe or a device must be written to, not replaced.
+            write(path)  # A pipe or a device must be written to, not replaced.
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f".siloom-{os.urandom(6).hex()}.partial")
         try:
-            partial.write_bytes(data)
+            write(partial)
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

@@ -36,6 +36,14 @@ def test_a_fifo_that_is_too_shallow_is_named(tmp_path):
         skip_connection(tmp_path, 4).check()
 
 
+def test_a_failed_run_leaves_its_whole_waveform(tmp_path):
+    hardware, path = skip_connection(tmp_path, 4), tmp_path / "waves.vcd"
+    simulation = Simulation(tmp_path, hardware.manifest, simulator="icarus", waveform=path)
+    with simulation, pytest.raises(SimulationFault, match="hangs"):
+        simulation.run(hardware.samples()[0])
+    assert int(re.findall(r"(?m)^#(\d+)$", path.read_text())[-1]) > 10 * 2000
+
+
 def test_both_simulators_agree_on_every_figure(tmp_path):
     hardware = skip_connection(tmp_path, 7)
     inputs, _ = hardware.samples()
@@ -106,6 +114,8 @@ def test_waveform_and_activity_from_the_command_line(cli, tmp_path):
     assert run.status == 0
     assert re.search(r"busy +starved +blocked +peak +depth\n", run.out)
     assert re.search(r"kernel +dense1 +[1-9]", run.out)
+    refused = cli("run", tmp_path / "build", "--inputs", tmp_path / "x.npz", *flags[:-1], tmp_path)
+    assert (refused.status, "cannot write" in refused.err) == (1, True)
     waves = (tmp_path / "é waves.vcd").read_text()
     assert "m_axis_0_tdata" in waves and re.search(r"\$scope module kernel\d+_dense0", waves)
 
