@@ -6,7 +6,7 @@ RUNTIME := .venv/.runtime
 INSTALLED := .venv/.installed
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint setup tools references benchmark clean
+.PHONY: demo test campaign lint setup tools references benchmark clean
 
 demo: $(RUNTIME) tools
 	$(BIN)/python examples/demo.py
@@ -14,6 +14,9 @@ demo: $(RUNTIME) tools
 test: lint tools
 	$(BIN)/lit --succinct --verbose lit_tests
 	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+campaign: setup
+	PYTHONPATH=tests $(BIN)/python -m campaign
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

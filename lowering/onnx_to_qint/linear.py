@@ -23,7 +23,7 @@ from siloom.lowering.onnx_to_qint.exact import (
 from siloom.lowering.onnx_to_qint.values import Constant, Linear, Scaled, Shape, Term
 from siloom.support.errors import Unquantised
 
-MAX_MULTIPLE_BITS = 96
+MAX_MULTIPLE_BITS = 128
 
 
 class NoCommonScale(Unquantised):
