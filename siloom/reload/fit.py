@@ -22,7 +22,7 @@ def check_fit(built: ModuleOp, wanted: ModuleOp) -> None:
     same: dict[SSAValue, SSAValue] = {}
     for a, b in zip_longest(old.walk(), new.walk()):
         if cause := "its graph has another form" if a is None or b is None else _difference(a, b, same):
-            raise CompileError(f"it does not fit the hardware: {cause}", node=b and _node(b), remedy=REMEDY)
+            raise CompileError(f"it does not fit the hardware: {cause}", node=_node(b) if b else None, remedy=REMEDY)
 
 
 def _node(op: Operation) -> str | None:
