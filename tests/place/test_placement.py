@@ -96,6 +96,14 @@ def test_the_host_runs_qonnx_quantisers(mode):
         assert np.array_equal(values, expected[name].astype(np.float32))
 
 
+@pytest.mark.parametrize("widths", [(8.0, 5.0), (8.0, 1.0, 4.0)])
+def test_the_host_runs_both_forms_of_trunc(widths):
+    g = Graph()
+    model = g.model(y=g.op("Trunc", g.dequantize(g.input("x", [1, 64]), 0.25), 0.25, 4.0, *widths, domain=QONNX))
+    inputs = random_inputs(model, 4)
+    assert np.array_equal(siloom.compile(model, valid_places=["host"]).run(inputs)["y"], evaluate(model, inputs)["y"])
+
+
 def test_the_host_takes_a_zero_point_that_is_stored_as_an_integer():
     g = Graph()
     x = g.dequantize(g.input("x", [1, 4]), 0.25)

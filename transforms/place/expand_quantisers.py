@@ -37,7 +37,7 @@ _ROUNDINGS: dict[str, _Rounding] = {
 
 
 def _rounding(op: OnnxOp) -> _Rounding | None:
-    return _ROUNDINGS.get(str(op.attr("rounding_mode", "ROUND")).upper())
+    return _ROUNDINGS.get(str(op.attr("rounding_mode", "FLOOR" if op.op_type == "Trunc" else "ROUND")).upper())
 
 
 def _clamp(g: Graph, x: SSAValue, low: object, high: object) -> SSAValue:
@@ -70,18 +70,35 @@ def _sign(g: Graph, x: SSAValue) -> SSAValue:
     return g.op("Sub", g.op("Mul", g.op("Cast", g.op("GreaterOrEqual", x, 0), to=dtype_of(x)), 2), 1)
 
 
+def _limits(op: OnnxOp, bits: Array) -> tuple[object, object]:
+    narrow = op.attr("narrow", 0)
+    return (narrow - 2 ** (bits - 1), 2 ** (bits - 1) - 1) if op.attr("signed", 1) else (0, 2**bits - 1 - narrow)
+
+
 def _quant(g: Graph, op: OnnxOp) -> SSAValue:
     x, width = op.operands[0], op.operands[3]
     scale, zero = (np.asarray(constant_value(term), dtype_of(x)) for term in op.operands[1:3])
-    bits, signed, narrow = np.asarray(constant_value(width), np.float64), op.attr("signed", 1), op.attr("narrow", 0)
+    bits = np.asarray(constant_value(width), np.float64)
     steps, rounding = g.op("Add", g.op("Div", x, scale), zero), _rounding(op)
     assert rounding is not None
-    if signed and np.all(bits == 1):
+    if op.attr("signed", 1) and np.all(bits == 1):
         codes = _sign(g, steps)
     else:
-        limits = (narrow - 2 ** (bits - 1), 2 ** (bits - 1) - 1) if signed else (0, 2**bits - 1 - narrow)
-        codes = rounding(g, _clamp(g, steps, *limits))
+        codes = rounding(g, _clamp(g, steps, *_limits(op, bits)))
     return g.op("Mul", g.op("Sub", codes, zero), scale)
+
+
+def _trunc(g: Graph, op: OnnxOp) -> SSAValue:
+    """QONNX's first form drops bits by the two widths. Its second divides by the two scales, and clips."""
+    x, rounding = op.operands[0], _rounding(op)
+    assert rounding is not None
+    scale, zero, bits, *out = (np.asarray(constant_value(term), dtype_of(x)) for term in op.operands[1:])
+    codes = g.op("Round", g.op("Add", g.op("Div", x, scale), zero))
+    if len(out) == 1:
+        return g.op("Mul", g.op("Sub", rounding(g, g.op("Div", codes, np.exp2(bits - out[0]))), zero), scale)
+    step = np.exp2(np.rint(np.log2(out[0] / scale)))
+    codes = rounding(g, _clamp(g, g.op("Div", codes, step), *_limits(op, out[1])))
+    return g.op("Mul", g.op("Sub", codes, zero / step), out[0])
 
 
 def _bipolar_quant(g: Graph, op: OnnxOp) -> SSAValue:
@@ -101,6 +118,7 @@ _EXPANSIONS: dict[str, Callable[[Graph, OnnxOp], SSAValue]] = {
     "QuantizeLinear": _quantize_linear,
     "DequantizeLinear": _dequantize_linear,
     "Quant": _quant,
+    "Trunc": _trunc,
     "BipolarQuant": _bipolar_quant,
     "MultiThreshold": _multi_threshold,
 }
