@@ -26,6 +26,9 @@ OPTIONS = (
 _DEEPEST_INLINE_ROM = 64
 """A ROM up to this deep is written out as a case statement; a deeper one loads a memory image."""
 
+_WIDEST_LITERAL = 1 << 13
+"""A wider constant is written in pieces: neither Verilator nor Icarus reads one of more than about 65,000 bits."""
+
 
 def translate(module: ModuleOp) -> tuple[str, dict[str, str]]:
     """CIRCT's text for a legal design, and its memory images by file name."""
@@ -117,7 +120,7 @@ class _ModuleWriter:
             case RegOp():
                 self.register(op)
             case hw.ConstantOp():
-                self.lines.append(f"{self.names[op.result]} = {_constant(op.value.value.data, width_of(op.result))}")
+                self.lines.append(_constant(self.names[op.result], op.value.value.data, width_of(op.result)))
             case RomOp():
                 self.rom(op)
             case RamOp():
@@ -208,7 +211,7 @@ class _ModuleWriter:
         self.lines += [
             f'%t{number} = sv.reg name "{_hint(op, "rom")}" : !hw.inout<i{width}>',
             f"{result} = sv.read_inout %t{number} : !hw.inout<i{width}>",
-            *(f"%t{number}_{index} = {_constant(word, width)}" for index, word in enumerate(words)),
+            *(_constant(f"%t{number}_{index}", word, width) for index, word in enumerate(words)),
             f"sv.alwayscomb {{ sv.case %i{number} : i{bits}",
         ]
         for index in range(len(words)):
@@ -266,5 +269,10 @@ def _types(op: Operation) -> str:
     return ", ".join([f"i{width_of(operand)}" for operand in op.operands])
 
 
-def _constant(value: int, width: int) -> str:
-    return f"hw.constant 0x{value & (1 << width) - 1:X} : i{width}"
+def _constant(name: str, value: int, width: int) -> str:
+    if width <= _WIDEST_LITERAL:
+        return f"{name} = hw.constant 0x{value & (1 << width) - 1:X} : i{width}"
+    lows = reversed(range(0, width, _WIDEST_LITERAL))
+    parts = [(f"%k{name[1:]}_{low}", value >> low, min(width - low, _WIDEST_LITERAL)) for low in lows]
+    names, kinds = ", ".join(part for part, _, _ in parts), ", ".join(f"i{bits}" for _, _, bits in parts)
+    return "\n".join([*(_constant(*part) for part in parts), f"{name} = comb.concat {names} : {kinds}"])

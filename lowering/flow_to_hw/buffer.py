@@ -15,11 +15,13 @@ def read_ports(m: Circuit, layout: Layout, reading: Reading, source: Channel, wa
     banks, rows = layout.banks, layout.rows
     row, bank = loop_nest(m, [rows, banks], source.moves, "write")
     loops = [_in_rows(loop, banks) for loop in reading.loops]
-    base = Wire(bits_for(rows - 1))
-    origin = reading.ports[0] // banks
+    # Each address has a register of its own: an adder in front of a LUT RAM would be the design's slowest path.
+    addresses = {port // banks % rows: Wire(bits_for(rows - 1)) for port in reading.ports}
     if rows > 1:
-        moved = _around(base, walk.move(loops, reading.words // banks, base.width, rows), rows)
-        base.drive(m.reg(moved, walk.step, init=(first(loops) + origin) % rows, name="base"))
+        move = walk.move(loops, reading.words // banks, bits_for(rows - 1), rows)
+        for offset, address in addresses.items():
+            start = (first(loops) + offset) % rows
+            address.drive(m.reg(_around(address, move, rows), walk.step, init=start, name="address"))
     memories: dict[int, Ram] = {}
     words = []
     for port in reading.ports:
@@ -27,7 +29,7 @@ def read_ports(m: Circuit, layout: Layout, reading: Reading, source: Channel, wa
         if home not in memories or layout.style != "logic":
             write = source.moves & bank.value.eq(home)
             memories[home] = m.ram(rows, write, row.value, source.data, style=layout.style, name="buffer")
-        words.append(memories[home].read(_around(base, base.like((offset - origin) % rows), rows)))
+        words.append(memories[home].read(addresses[offset % rows]))
     return words
 
 

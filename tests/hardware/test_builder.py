@@ -97,6 +97,21 @@ def test_random_expressions(seed, tmp_path):
     subprocess.run(["verilator", "--lint-only", "logic_test.sv"], cwd=tmp_path, check=True)
 
 
+def test_constants_wider_than_the_simulators_read(tmp_path):
+    table, netlist = np.random.default_rng(0).integers(0, 256, (2, 9000)), Netlist("wide")
+    m = netlist.circuit(clocked=False)
+    mask = int.from_bytes(bytes(range(250)) * 36, "little")
+    m.output("y_tdata", rom(m.input("x_tdata", 8)[0], table, 8) ^ mask)
+    m.finish()
+    (tmp_path / "wide.sv").write_text(emit(netlist.module)["wide.sv"])
+    manifest = {"top": "wide", "sources": ["wide.sv"], "combinational": True}
+    manifest |= {"cycles_per_inference": 1, "latency_cycles": 0, "inputs": [port("x", 1)]}
+    manifest |= {"outputs": [port("y", 8) | {"shape": [9000], "lanes": 9000}]}
+    run = simulate(tmp_path, manifest, {"x": np.array([[0], [1]])}, simulator="icarus")
+    np.testing.assert_array_equal(run.outputs["y"], table ^ np.arange(9000) % 250)
+    subprocess.run(["verilator", "--lint-only", "wide.sv"], cwd=tmp_path, check=True)
+
+
 def test_registers_and_ram():
     netlist = Netlist("state")
     m = netlist.circuit()
