@@ -36,24 +36,30 @@ class Reading:
         return [(port_of[word], lane) if live else None for (word, lane), live in zip(places, self._live, strict=True)]
 
     @cached_property
+    def freeing(self) -> tuple[Loop, ...]:
+        """The outermost loops, as many as together never move backwards. A table stands at its lowest entry to come."""
+        kept: list[Loop] = []
+        for loop in map(_lowest_to_come, self.loops):
+            if loop is None or not _never_back([*kept, loop]):
+                break
+            kept.append(loop)
+        return tuple(kept)
+
+    @property
     def advancing(self) -> int:
-        """How many of the outermost loops, taken alone, never move the base backwards."""
-        for count, loop in enumerate(self.loops):
-            outer = self.loops[: count + 1]
-            rewound = [sum(inner.reach().hi for inner in outer[index + 1 :]) for index in range(count + 1)]
-            if loop.table or any(each.stride < back for each, back in zip(outer, rewound, strict=True)):
-                return count
-        return len(self.loops)
+        return len(self.freeing)
 
     @cached_property
     def oldest(self) -> int:
-        """The lowest word still to be read, relative to the advancing loops' share of the base."""
+        """The lowest word still to be read, relative to the place of the freeing loops."""
         return self.ports[0] + sum(loop.reach().lo for loop in self.loops[self.advancing :])
 
     @property
     def live_words(self) -> int:
         """The most words that are wanted at once: no buffer can be shallower."""
-        newest = self.ports[-1] + sum(loop.reach().hi for loop in self.loops[self.advancing :])
+        pairs = zip(self.loops, self.freeing, strict=False)
+        ahead = sum(int((loop.addresses() - low.addresses()).max()) for loop, low in pairs if loop.table)
+        newest = self.ports[-1] + ahead + sum(loop.reach().hi for loop in self.loops[self.advancing :])
         return min(newest + 1 - self.oldest, self.words)
 
     def _digits(self, steps: Array) -> list[Array]:
@@ -77,7 +83,23 @@ class Reading:
 
     def freed(self, steps: Array) -> Array:
         """How many of the sample's words may be overwritten while the reader waits at these steps."""
-        moves = (
-            digit * loop.stride for loop, digit in zip(self.loops[: self.advancing], self._digits(steps), strict=False)
-        )
+        moves = (loop.addresses()[digit] for loop, digit in zip(self.freeing, self._digits(steps), strict=False))
         return np.asarray(np.clip(sum(moves, np.zeros_like(steps)) + self.oldest, 0, self.words))
+
+
+def _lowest_to_come(loop: Loop) -> Loop | None:
+    """None for a table that would free too little to be worth a second ROM."""
+    if not loop.table:
+        return loop
+    lowest, (lo, hi) = np.minimum.accumulate(loop.table[::-1])[::-1], loop.reach()
+    return replace(loop, table=tuple(lowest.tolist())) if 2 * (loop.table - lowest).max() < hi - lo else None
+
+
+def _never_back(loops: list[Loop]) -> bool:
+    """Whether each turn makes up for the loops inside it starting again."""
+    rewound = 0
+    for loop in reversed(loops):
+        if (np.diff(loop.table).min() if loop.table else loop.stride) < rewound:
+            return False
+        rewound += loop.reach().hi - loop.reach().lo
+    return True
