@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siloom.lowering.onnx_to_qint.exact import Array, exact
+from siloom.lowering.onnx_to_qint.exact import exact
 from siloom.lowering.onnx_to_qint.expressions import Argument, Call, Expression, Literal, walk
 from siloom.lowering.onnx_to_qint.lines import ClippedLine, clipped_line
-from siloom.lowering.onnx_to_qint.primitives import ADD, MAX, MIN, MULTIPLY, X, add, mul
+from siloom.lowering.onnx_to_qint.primitives import ADD, MAX, MIN, MULTIPLY, SELECT, Positive, X, add, mul
+from siloom.support.arrays import Array
 
 type _Line = tuple[Array, Array]  # gain and offset
 
@@ -29,7 +30,7 @@ def find_knee(expression: Expression) -> Knee | None:
 
 
 def _on_one_side(expression: Expression, knees: list[_Line], above: bool) -> Expression:
-    """Decides each Min or Max whose operands cross where those of the first one do. `knees` gets their differences."""
+    """Decides each Min, Max or comparison that turns where the first one does. `knees` gets the lines they test."""
     lines: dict[Expression, _Line] = {}
     new: dict[Expression, Expression] = {}
     for part in walk(expression):
@@ -47,6 +48,14 @@ def _on_one_side(expression: Expression, knees: list[_Line], above: bool) -> Exp
 
 
 def _combined(call: Call, lines: dict[Expression, _Line], knees: list[_Line], above: bool) -> _Line | None:
+    if isinstance(call.function, Positive):
+        # x > 0 is the opposite of -x >= 0.
+        (gain, offset), sign = lines[call.operands[0]], 1 if call.function.or_zero else -1
+        same = _is_the_knee((exact(gain * sign), exact(offset * sign)), knees)
+        return (exact(0), exact(int(above == call.function.or_zero))) if same else None
+    if call.function == SELECT:
+        (gain, test), chosen, otherwise = (lines[operand] for operand in call.operands)
+        return (chosen if test.item() else otherwise) if np.all(gain == 0) and test.size == 1 else None
     if call.function not in (ADD, MULTIPLY, MIN, MAX):
         return None
     (a, b), (c, d) = (lines[operand] for operand in call.operands)
@@ -54,7 +63,11 @@ def _combined(call: Call, lines: dict[Expression, _Line], knees: list[_Line], ab
         return exact(a + c), exact(b + d)
     if call.function == MULTIPLY:
         return (exact(a * d + c * b), exact(b * d)) if np.all(a * c == 0) else None
-    knees.append((exact(a - c), exact(b - d)))
-    if not all(np.all(mine == first) for mine, first in zip(knees[-1], knees[0], strict=True)):
+    if not _is_the_knee((exact(a - c), exact(b - d)), knees):
         return None
     return (a, b) if above == (call.function == MAX) else (c, d)
+
+
+def _is_the_knee(line: _Line, knees: list[_Line]) -> bool:
+    knees.append(line)
+    return all(np.all(mine == first) for mine, first in zip(line, knees[0], strict=True))

@@ -57,7 +57,7 @@ def wide_sum(g):
     return g.op("MatMul", g.dequantize(g.input("x", [1, 8]), 0.02), g.weights([8, 2], axis=1))
 
 
-@pytest.mark.parametrize("name", ["LeakyRelu", "Abs"])
+@pytest.mark.parametrize("name", ["LeakyRelu", "Abs", "ThresholdedRelu"])
 def test_a_knee_after_a_batch_norm_into_sixteen_bits_is_exact(name):
     g = Graph()
     module = check(g.model(y=g.quant(g.op(name, g.batch_norm(wide_sum(g), 2)), 0.0003, 16)), samples=50)
