@@ -7,17 +7,15 @@ broadcasts.
 from collections import Counter
 from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from xdsl.dialects.builtin import ModuleOp, ShapedType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, SSAValue
 
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 
-Array = NDArray[Any]
 Watcher = Callable[[SSAValue, Array], None]
 
 # Samples go through in groups whose largest tensor has about this many elements: it then stays in the cache.

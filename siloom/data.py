@@ -12,7 +12,8 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import ArrayLike
 
-from siloom.ports import Array, Tensor
+from siloom.ports import Tensor
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.support.files import write_atomically
 from siloom.tables import read_table

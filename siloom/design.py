@@ -10,10 +10,11 @@ from siloom import directory, manifest
 from siloom.data import Samples, load_samples
 from siloom.directory import MANIFEST, digest
 from siloom.manifest import Manifest
-from siloom.ports import Array, Tensor
+from siloom.ports import Tensor
 from siloom.program import Program
 from siloom.runner import Timing
 from siloom.summary import summarise
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.targets import Engine
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-type Array = NDArray[Any]
+from siloom.support.arrays import Array
+from siloom.support.integers import ceil_div
 
 
 def _by_magnitude(rounding: Callable[[Array], Array]) -> Callable[[Array], Array]:
@@ -102,7 +102,7 @@ class Port:
     @property
     def beats(self) -> int:
         """Beats in one sample."""
-        return math.prod(self.tensor.shape) // self.row * -(-self.row // self.lanes)
+        return math.prod(self.tensor.shape) // self.row * ceil_div(self.row, self.lanes)
 
     @property
     def bytes(self) -> int:
@@ -112,7 +112,7 @@ class Port:
     @property
     def width(self) -> int:
         """Bits of `tdata`, which is padded to whole bytes."""
-        return -(-self.bits * self.lanes // 8) * 8
+        return ceil_div(self.bits * self.lanes, 8) * 8
 
     @property
     def code_dtype(self) -> np.dtype[Any]:

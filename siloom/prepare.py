@@ -13,8 +13,9 @@ from siloom.dialects.onnx import dtype_of, input_names, main_function, shape_of
 from siloom.frontends import paddle
 from siloom.frontends.onnx import import_model, load_model
 from siloom.options import Options, by_input
-from siloom.ports import Array, Tensor
+from siloom.ports import Tensor
 from siloom.runner import Runner
+from siloom.support.arrays import Array
 from siloom.transforms.onnx import cut_outputs, fix_shapes, optimize
 from siloom.transforms.paddle import ConvertPaddleToOnnx, require_converted
 from siloom.transforms.place import StripZipMap

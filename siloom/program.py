@@ -11,8 +11,8 @@ from xdsl.ir import OpResult, Region, SSAValue
 from siloom.dialects.onnx import main_function
 from siloom.dialects.place import FABRIC, CallOp, Layout, TransferOp
 from siloom.ir_text import Source
-from siloom.ports import Array
 from siloom.registry import context
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.targets import Engine, Entry, Executable, get_target
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from siloom.ports import Array
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 
 type _Row = tuple[int, list[str]]

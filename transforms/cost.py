@@ -12,8 +12,8 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects import flow, qint
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint.arrays import span
+from siloom.support.arrays import Array
 from siloom.support.device import Device
 from siloom.support.resources import Resources
 

@@ -9,6 +9,7 @@ from xdsl.utils.str_enum import StrEnum
 
 from siloom.dialects.dp.words import Bits
 from siloom.support.device import Device
+from siloom.support.integers import ceil_div
 
 
 class Kind(StrEnum):
@@ -125,6 +126,6 @@ def head_start(cell: Cell, operand: int, device: Device) -> float:
 
 def column_bits(columns: Sequence[int], depth: int) -> NDArray[np.uint8]:
     """A ROM's columns as an array `[address, column]` of bits."""
-    size = -(-depth // 8)
+    size = ceil_div(depth, 8)
     raw = np.frombuffer(b"".join(column.to_bytes(size, "little") for column in columns), np.uint8)
     return np.unpackbits(raw.reshape(-1, size), axis=1, count=depth, bitorder="little").T

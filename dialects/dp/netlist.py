@@ -9,8 +9,9 @@ from functools import lru_cache
 from typing import Any
 
 from siloom.dialects.dp.cells import Cell, Kind, delay
-from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, Bounds, Word, invert, meet, width_of
+from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, Bounds, Word, invert, meet
 from siloom.support.device import Device
+from siloom.support.integers import width_of
 
 MAX_LUT_INPUTS = 6
 

@@ -16,11 +16,12 @@ from siloom.dialects.dp.evaluate import Levels
 from siloom.dialects.dp.rules import verify_circuit
 from siloom.dialects.dp.text import CircuitParser, print_circuit
 from siloom.dialects.flow.kernels import KernelOp, RatedOp
-from siloom.dialects.interpreter import Array, Executable
+from siloom.dialects.interpreter import Executable
 from siloom.dialects.qint import range_of, shape_of
 from siloom.dialects.qint.base import checked
 from siloom.dialects.qint.types import is_integer_tensor
 from siloom.dialects.syntax import integer
+from siloom.support.arrays import Array
 
 
 @irdl_attr_definition

@@ -7,6 +7,8 @@ A word is just a tuple of bits with the range of its value, so slicing, shifting
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from siloom.support.integers import width_of
+
 type Bit = int
 type Bits = tuple[Bit, ...]
 """Least significant first."""
@@ -14,11 +16,6 @@ type Bounds = tuple[int, int]
 
 ZERO: Bit = 0
 ONE: Bit = 1
-
-
-def width_of(lo: int, hi: int) -> int:
-    """The bits that hold every value from `lo` to `hi`, in two's complement if `lo` is negative."""
-    return hi.bit_length() if lo >= 0 else max(~lo, hi, 0).bit_length() + 1
 
 
 def invert(bits: Sequence[Bit]) -> Bits:

@@ -14,9 +14,10 @@ from xdsl.irdl import traits_def
 from xdsl.traits import Pure
 
 from siloom.dialects.flow.types import Stream, StreamType, stream_of
-from siloom.dialects.interpreter import Array, Executable
+from siloom.dialects.interpreter import Executable
 from siloom.dialects.qint import Codes, CodesAttr
 from siloom.dialects.syntax import PlainOp, integer, integers, listed
+from siloom.support.arrays import Array
 
 PORT_AXES = "flow.axes"
 """Among the attributes of a function's argument or result: its tensor's axes in the order of travel."""

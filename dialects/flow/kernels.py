@@ -21,11 +21,12 @@ from xdsl.traits import IsolatedFromAbove, Pure
 
 from siloom.dialects.flow.base import FlowOp
 from siloom.dialects.flow.types import Stream, stream_of
-from siloom.dialects.interpreter import Array, Executable
+from siloom.dialects.interpreter import Executable
 from siloom.dialects.qint import IntsAttr, ParameterAttr, QintOp, YieldOp, range_of, shape_of
 from siloom.dialects.qint.arrays import holding, span
 from siloom.dialects.qint.types import is_integer_tensor
 from siloom.dialects.syntax import PlainOp
+from siloom.support.arrays import Array
 
 
 def _held(values: Array, result: SSAValue) -> Array:

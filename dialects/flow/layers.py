@@ -9,10 +9,10 @@ from xdsl.irdl import attr_def, irdl_op_definition, operand_def, opt_attr_def, o
 
 from siloom.dialects.flow.base import FlowOp
 from siloom.dialects.flow.types import Stream, stream_of
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint import IntsAttr, ParameterAttr, Range
 from siloom.dialects.qint.arrays import holding, matmul, span
 from siloom.dialects.syntax import listed
+from siloom.support.arrays import Array
 
 
 @irdl_op_definition

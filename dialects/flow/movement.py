@@ -20,11 +20,12 @@ from xdsl.irdl import (
 from siloom.dialects.flow.base import FlowOp
 from siloom.dialects.flow.nest import Loop, Nest
 from siloom.dialects.flow.reading import Reading
-from siloom.dialects.flow.types import Packing, Stream, StreamType, ceil_div, stream_of
-from siloom.dialects.interpreter import Array
+from siloom.dialects.flow.types import Packing, Stream, StreamType, stream_of
 from siloom.dialects.qint import IntsAttr, Range
 from siloom.dialects.qint.arrays import holding
 from siloom.dialects.syntax import integer, integers, listed
+from siloom.support.arrays import Array
+from siloom.support.integers import ceil_div
 
 
 @irdl_op_definition

@@ -9,8 +9,8 @@ from math import prod
 
 import numpy as np
 
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint import Range
+from siloom.support.arrays import Array
 
 
 @dataclass(frozen=True)

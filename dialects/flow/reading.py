@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from siloom.dialects.flow.nest import Loop, Nest
-from siloom.dialects.interpreter import Array
+from siloom.support.arrays import Array
 
 
 class Reading:

@@ -10,8 +10,9 @@ from xdsl.traits import IsolatedFromAbove, Pure
 
 from siloom.dialects.flow.base import FlowOp
 from siloom.dialects.flow.types import Stream, StreamType, stream_of
-from siloom.dialects.interpreter import Array, run_block
+from siloom.dialects.interpreter import run_block
 from siloom.dialects.qint import YieldOp
+from siloom.support.arrays import Array
 
 
 @irdl_op_definition

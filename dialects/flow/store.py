@@ -7,9 +7,10 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.irdl import attr_def, irdl_op_definition, result_def
 
 from siloom.dialects.flow.base import FlowOp
-from siloom.dialects.flow.types import StreamType, ceil_div, stream_of
-from siloom.dialects.interpreter import Array
+from siloom.dialects.flow.types import StreamType, stream_of
 from siloom.dialects.qint import IntsAttr, ParameterAttr
+from siloom.support.arrays import Array
+from siloom.support.integers import ceil_div
 
 REGISTER_BITS = 32
 

@@ -14,12 +14,9 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint import IntType, Range, tensor_type
-
-
-def ceil_div(a: int, b: int) -> int:
-    return -(-a // b)
+from siloom.support.arrays import Array
+from siloom.support.integers import ceil_div
 
 
 @dataclass(frozen=True, order=True)

@@ -14,6 +14,7 @@ from siloom.dialects.onnx.elements import Elements, StringElements, elements, st
 from siloom.dialects.onnx.types import StringType, dtype_of, element_of, static_shape
 from siloom.support import limits
 from siloom.support.errors import CompileError
+from siloom.support.integers import ceil_div
 
 _STRING_BYTES = 1024
 """What each string is charged: it becomes an attribute of its own."""
@@ -108,7 +109,7 @@ def _from_hex(text: str, type_: Attribute, count: int) -> NDArray[Any]:
     if not text.startswith("0x"):
         raise ValueError('the bytes of a constant are written "0x..."')
     stored = np.frombuffer(bytes.fromhex(text[2:]), storage_dtype(type_))
-    if dtype_of(type_) == np.bool_ and stored.size == -(-count // 8):
+    if dtype_of(type_) == np.bool_ and stored.size == ceil_div(count, 8):
         stored = np.unpackbits(stored, count=count, bitorder="little") if count > 1 else stored  # MLIR packs Booleans.
     return stored.astype(dtype_of(type_), copy=False)
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint.types import Range
+from siloom.support.arrays import Array, compact, with_rank
 
 NATIVE = 1 << 62
 
@@ -40,19 +40,6 @@ def matmul(x: Array, weights: Array, magnitude: int) -> Array:
         if magnitude <= limit:
             return np.asarray(x.astype(kind) @ weights.astype(kind)).astype(np.int64)
     return np.asarray(holding(x, magnitude) @ holding(weights, magnitude))
-
-
-def compact(values: Array) -> Array:
-    """The smallest array of the same rank that broadcasts to `values`."""
-    for axis in range(values.ndim):
-        first = values[(slice(None),) * axis + (slice(1),)]
-        if values.shape[axis] > 1 and (values.strides[axis] == 0 or (values == first).all()):
-            values = first
-    return values
-
-
-def with_rank(values: Array, rank: int) -> Array:
-    return values.reshape((1,) * (rank - values.ndim) + values.shape)
 
 
 def matching_axes(old: Sequence[int], new: Sequence[int]) -> list[tuple[range, range]]:

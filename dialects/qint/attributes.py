@@ -14,9 +14,10 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from siloom.dialects.interpreter import Array
-from siloom.dialects.qint.arrays import compact, exact, span
+from siloom.dialects.qint.arrays import exact, span
 from siloom.dialects.qint.types import Range
+from siloom.support.arrays import Array, compact
+from siloom.support.integers import ceil_div
 from siloom.support.printing import elides
 
 LISTED_ELEMENTS = 64
@@ -47,7 +48,7 @@ class Ints:
     def of(values: ArrayLike) -> Ints:
         array = exact(values)
         lo, hi = span(array)
-        width = -(-Range(min(lo, -1), hi).bits // 8)
+        width = ceil_div(Range(min(lo, -1), hi).bits, 8)
         if array.dtype == object:
             width = max(width, 9)
             return Ints(array.shape, width, b"".join(x.to_bytes(width, "little", signed=True) for x in array.flat))

@@ -9,11 +9,12 @@ from xdsl.ir import SSAValue
 from xdsl.irdl import attr_def, irdl_op_definition, opt_attr_def, result_def, traits_def
 from xdsl.traits import Pure
 
-from siloom.dialects.interpreter import Array, BrokenRangeError, Executable
+from siloom.dialects.interpreter import BrokenRangeError, Executable
 from siloom.dialects.qint.arrays import Bounds, holding, span
 from siloom.dialects.qint.attributes import Codes, CodesAttr, IntsAttr
 from siloom.dialects.qint.types import is_integer_tensor, range_of, shape_of
 from siloom.dialects.syntax import PlainOp
+from siloom.support.arrays import Array
 
 Shape = tuple[int, ...]
 

@@ -8,12 +8,12 @@ from numpy.lib.stride_tricks import as_strided
 from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr
 from xdsl.irdl import attr_def, irdl_op_definition, operand_def, opt_attr_def, var_operand_def
 
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint.arrays import Bounds, holding, reshape_compact, span
 from siloom.dialects.qint.attributes import IntsAttr
 from siloom.dialects.qint.base import QintOp, Shape
 from siloom.dialects.qint.types import Range, range_of, shape_of
 from siloom.dialects.syntax import listed
+from siloom.support.arrays import Array
 
 
 class LayoutOp(QintOp):

@@ -8,11 +8,11 @@ from xdsl.ir import ParametrizedAttribute, SSAValue
 from xdsl.irdl import attr_def, irdl_attr_definition, irdl_op_definition
 from xdsl.utils.exceptions import VerifyException
 
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint.arrays import Bounds, span
 from siloom.dialects.qint.attributes import IntsAttr
 from siloom.dialects.qint.base import QintOp, Shape
 from siloom.dialects.qint.types import IntType, Range, range_of
+from siloom.support.arrays import Array
 
 
 @irdl_attr_definition

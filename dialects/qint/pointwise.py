@@ -7,11 +7,11 @@ from xdsl.dialects.builtin import IntegerAttr, StringAttr
 from xdsl.irdl import attr_def, irdl_op_definition, operand_def
 from xdsl.utils.exceptions import VerifyException
 
-from siloom.dialects.interpreter import Array
-from siloom.dialects.qint.arrays import Bounds, holding, span, with_rank
+from siloom.dialects.qint.arrays import Bounds, holding, span
 from siloom.dialects.qint.attributes import IntsAttr
 from siloom.dialects.qint.base import QintOp, Shape
 from siloom.dialects.qint.types import Range, range_of, shape_of
+from siloom.support.arrays import Array, with_rank
 
 PREDICATES = {
     "eq": np.equal,

@@ -7,11 +7,11 @@ import numpy as np
 from xdsl.dialects.builtin import DenseArrayBase, StringAttr
 from xdsl.irdl import attr_def, irdl_op_definition, operand_def
 
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint.arrays import Bounds, holding, matmul
 from siloom.dialects.qint.base import QintOp, Shape
 from siloom.dialects.qint.types import range_of, shape_of
 from siloom.dialects.syntax import listed
+from siloom.support.arrays import Array
 
 
 @irdl_op_definition

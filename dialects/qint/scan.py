@@ -7,10 +7,11 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.irdl import attr_def, irdl_op_definition, region_def, traits_def, var_operand_def, var_result_def
 from xdsl.traits import IsolatedFromAbove, IsTerminator, Pure
 
-from siloom.dialects.interpreter import Array, Executable, run_block
+from siloom.dialects.interpreter import Executable, run_block
 from siloom.dialects.qint.base import checked
 from siloom.dialects.qint.types import is_integer_tensor, range_of, shape_of
 from siloom.dialects.syntax import PlainOp
+from siloom.support.arrays import Array
 
 
 @irdl_op_definition

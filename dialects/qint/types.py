@@ -12,6 +12,8 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from siloom.support.integers import width_of
+
 
 class Range(NamedTuple):
     """The integers from `lo` to `hi`, both included."""
@@ -22,9 +24,7 @@ class Range(NamedTuple):
     @property
     def bits(self) -> int:
         """The width that holds them: two's complement if any is negative, and unsigned otherwise."""
-        if self.lo < 0:
-            return max((~self.lo).bit_length(), max(self.hi, 0).bit_length()) + 1
-        return max(self.hi.bit_length(), 1)
+        return max(width_of(self.lo, self.hi), 1)
 
     @property
     def magnitude(self) -> int:

@@ -35,6 +35,8 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from siloom.support.integers import ceil_div
+
 NAME_HINT = "sv.namehint"
 """The attribute that names an op's signal or memory in the emitted Verilog."""
 
@@ -120,7 +122,7 @@ class RomOp(IRDLOperation):
 
     def verify_(self) -> None:
         shape, width = self.contents.get_shape(), width_of(self.result)
-        size = -(-width // 8)
+        size = ceil_div(width, 8)
         if len(shape) != 2 or shape[1] != size or len(self.contents.data.data) != shape[0] * size:
             raise VerifyException(f"contents must have one row of {size} bytes for each word")
         _verify_memory(self.depth, [self.address], self.style)
@@ -160,7 +162,7 @@ class RamOp(IRDLOperation):
         if len(self.addresses) != len(self.words):
             raise VerifyException("each read address gives one word")
         _verify_memory(self.depth.value.data, [self.write_address, *self.addresses], self.style)
-        shape = self.depth.value.data, -(-width_of(self.data) // 8)
+        shape = self.depth.value.data, ceil_div(width_of(self.data), 8)
         if self.contents is not None and (self.contents.get_shape(), len(self.contents.data.data)) != (
             shape,
             prod(shape),

@@ -12,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 
 from siloom.dialects.rtl import KeepOp, MulOp, Names, RamOp, RegOp, RomOp, identifier
 from siloom.dialects.rtl.ops import COMMENT, NAME_HINT, width_of
+from siloom.support.integers import ceil_div
 
 OPTIONS = (
     "disallowPackedArrays",
@@ -51,7 +52,7 @@ class _Images:
     def add(self, contents: DenseIntOrFPElementsAttr, width: int, name: str) -> str:
         rows, digits = (
             np.frombuffer(contents.data.data, np.uint8).reshape(contents.get_shape())[:, ::-1],
-            -(-width // 4),
+            ceil_div(width, 4),
         )
         text = "".join(row[-digits:] + "\n" for row in rows.tobytes().hex("\n", rows.shape[1]).split())
         if text not in self._by_text:

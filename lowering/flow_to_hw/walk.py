@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from siloom.dialects.flow import Loop
-from siloom.dialects.interpreter import Array
 from siloom.dialects.rtl import Circuit, Signal, const, mux
 from siloom.lowering.control import Counter, loop_nest, prefetched
+from siloom.support.arrays import Array
 
 
 def first(loops: Sequence[Loop]) -> int:

@@ -7,11 +7,12 @@ from fractions import Fraction
 import numpy as np
 
 from siloom.dialects.qint import Range
-from siloom.lowering.onnx_to_qint.exact import Array, each, exact, integers, with_rank
+from siloom.lowering.onnx_to_qint.exact import each, exact, integers
 from siloom.lowering.onnx_to_qint.expressions import Function, call
 from siloom.lowering.onnx_to_qint.linear import NoCommonScale, multiples, unit_of, varies
 from siloom.lowering.onnx_to_qint.primitives import ADD, MULTIPLY
 from siloom.lowering.onnx_to_qint.values import Constant, constant
+from siloom.support.arrays import Array, with_rank
 from siloom.support.errors import CompileError, Unquantised
 
 MAX_FLOAT_WEIGHT_BITS = 18  # floats that need more were never quantised

@@ -13,8 +13,9 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from siloom.lowering.onnx_to_qint.exact import Array, Real, magnitude, rational_near, square_root
+from siloom.lowering.onnx_to_qint.exact import Real, magnitude, rational_near, square_root
 from siloom.lowering.onnx_to_qint.expressions import Function, Span, UndefinedError
+from siloom.support.arrays import Array
 
 PRECISION = 320
 _SHORT = 128  # bits: a result that is all but equal to a number so short is taken to be that number

@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-type Array = NDArray[Any]
+from siloom.support.arrays import Array, compact
+
 type Real = Fraction | Surd
 
 
@@ -228,22 +229,6 @@ def integers(array: Any) -> Array:
 
 def all_whole(array: Any) -> bool:
     return all(is_whole(number) for number in np.asarray(array).flat)
-
-
-def compact(array: Array) -> Array:
-    """Shrink to length 1 every axis along which the array does not vary."""
-    for axis in range(array.ndim):
-        if array.shape[axis] > 1:
-            first = array[(slice(None),) * axis + (slice(1),)]
-            if array.strides[axis] == 0 or ((array.take([-1], axis) == first).all() and (array == first).all()):
-                array = first
-    return array
-
-
-def with_rank(array: Any, rank: int) -> Array:
-    """Add the leading axes that broadcasting implies."""
-    result = np.asarray(array)
-    return result.reshape((1,) * (rank - result.ndim) + result.shape)
 
 
 def rearranged(array: Array, shape: Sequence[int], move: Callable[[Array], Array]) -> Array:

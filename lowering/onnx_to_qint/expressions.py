@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from siloom.lowering.onnx_to_qint.exact import Array, Real, exact, floats
+from siloom.lowering.onnx_to_qint.exact import Real, exact, floats
+from siloom.support.arrays import Array
 from siloom.support.errors import InvalidModel
 
 

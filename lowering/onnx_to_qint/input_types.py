@@ -6,7 +6,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from siloom.lowering.onnx_to_qint.exact import Array, exact
+from siloom.lowering.onnx_to_qint.exact import exact
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 
 MAX_PORT_BITS = 32

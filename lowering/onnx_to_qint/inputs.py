@@ -12,7 +12,7 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from siloom.dialects import onnx
-from siloom.lowering.onnx_to_qint.exact import Array, compact, exact, floats
+from siloom.lowering.onnx_to_qint.exact import exact, floats
 from siloom.lowering.onnx_to_qint.handlers.elementwise import batch_norm
 from siloom.lowering.onnx_to_qint.input_types import Grid, parse_input_type
 from siloom.lowering.onnx_to_qint.node import Node, integer_limits, known_shape
@@ -20,6 +20,7 @@ from siloom.lowering.onnx_to_qint.quantisers import QUANTISERS, Quantiser, read_
 from siloom.lowering.onnx_to_qint.rounding import HALF_CEIL
 from siloom.lowering.onnx_to_qint.sharing import SharingBuilder
 from siloom.lowering.onnx_to_qint.values import Value
+from siloom.support.arrays import Array, compact
 from siloom.support.errors import CompileError, InvalidModel, Unquantised
 
 # Rounding commutes with these, as each keeps the order of values and treats all elements alike.

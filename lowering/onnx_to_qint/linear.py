@@ -9,18 +9,9 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder, range_of, shape_of
-from siloom.lowering.onnx_to_qint.exact import (
-    Array,
-    Real,
-    all_whole,
-    common_unit,
-    compact,
-    each,
-    exact,
-    integers,
-    with_rank,
-)
+from siloom.lowering.onnx_to_qint.exact import Real, all_whole, common_unit, each, exact, integers
 from siloom.lowering.onnx_to_qint.values import Constant, Linear, Scaled, Shape, Term
+from siloom.support.arrays import Array, compact, with_rank
 from siloom.support.errors import Unquantised
 
 MAX_MULTIPLE_BITS = 128

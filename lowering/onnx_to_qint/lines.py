@@ -9,7 +9,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder, Range, range_of
-from siloom.lowering.onnx_to_qint.exact import Array, Real, all_whole, compact, each, exact, integers
+from siloom.lowering.onnx_to_qint.exact import Real, all_whole, each, exact, integers
 from siloom.lowering.onnx_to_qint.expressions import Argument, Call, Expression, Literal
 from siloom.lowering.onnx_to_qint.floor_lines import shortest_multiplier, sum_of_floors
 from siloom.lowering.onnx_to_qint.linear import plus, signs, times
@@ -18,6 +18,7 @@ from siloom.lowering.onnx_to_qint.reloadable import ReloadableBuilder
 from siloom.lowering.onnx_to_qint.rounding import CEIL, FLOOR, HALF_CEIL, Rounding
 from siloom.lowering.onnx_to_qint.staircase import MAX_STAIRS, line_thresholds
 from siloom.lowering.onnx_to_qint.values import INFINITY
+from siloom.support.arrays import Array, compact
 
 MAX_LEVELS = 1023  # a step function with more is never cheaper than the direct multiplier
 _OPEN = (INFINITY**2).numerator  # the bound of a line that is not clipped

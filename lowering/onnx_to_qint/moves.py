@@ -7,9 +7,10 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder, range_of, shape_of
-from siloom.lowering.onnx_to_qint.exact import Array, rearranged
+from siloom.lowering.onnx_to_qint.exact import rearranged
 from siloom.lowering.onnx_to_qint.expressions import map_literals
 from siloom.lowering.onnx_to_qint.values import Constant, Deferred, Linear, Mapped, Settled, Shape, Term, Value
+from siloom.support.arrays import Array
 
 NARROW_BITS = 8  # no quantiser is likely to leave fewer to move
 

@@ -18,10 +18,11 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects import onnx
-from siloom.lowering.onnx_to_qint.exact import Array, exact, integers
+from siloom.lowering.onnx_to_qint.exact import exact, integers
 from siloom.lowering.onnx_to_qint.moves import settle
 from siloom.lowering.onnx_to_qint.sharing import SharingBuilder
 from siloom.lowering.onnx_to_qint.values import Constant, Shape, Value
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 
 type Handler = Callable[[Node], Value | Sequence[Value | None]]

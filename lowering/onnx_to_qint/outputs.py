@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 from siloom.dialects import onnx
 from siloom.dialects.qint import Builder, Codes, range_of
 from siloom.lowering.onnx_to_qint.approximations import declare
-from siloom.lowering.onnx_to_qint.exact import Array, all_whole, exact, floats, integers
+from siloom.lowering.onnx_to_qint.exact import all_whole, exact, floats, integers
 from siloom.lowering.onnx_to_qint.forcing import as_mapped, is_algebraic, of_one_integer, quantise, to_linear, to_scaled
 from siloom.lowering.onnx_to_qint.linear import whole
 from siloom.lowering.onnx_to_qint.moves import settle
@@ -19,6 +19,7 @@ from siloom.lowering.onnx_to_qint.ranges import value_range
 from siloom.lowering.onnx_to_qint.rounding import HALF_CEIL
 from siloom.lowering.onnx_to_qint.smooth import approximate
 from siloom.lowering.onnx_to_qint.values import Constant, Linear, Mapped, Scaled, Value
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError, Unquantised
 
 MAX_EXACT_BITS = 56

@@ -8,11 +8,12 @@ import numpy as np
 
 from siloom.dialects.qint import Builder, shape_of
 from siloom.lowering.onnx_to_qint.constants import as_integers
-from siloom.lowering.onnx_to_qint.exact import Array, common_unit, each, exact, integers, with_rank
+from siloom.lowering.onnx_to_qint.exact import common_unit, each, exact, integers
 from siloom.lowering.onnx_to_qint.linear import linear, merged, multiples, unit_of, varies
 from siloom.lowering.onnx_to_qint.moves import take
 from siloom.lowering.onnx_to_qint.reloadable import ReloadableBuilder
 from siloom.lowering.onnx_to_qint.values import Constant, Linear, Scaled
+from siloom.support.arrays import Array, with_rank
 
 MAX_SCALES = 8  # with more, a partial sum for each costs more than wide weights do
 SMALL_MULTIPLE = 8

@@ -5,13 +5,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from siloom.lowering.onnx_to_qint.exact import Array, all_whole, each, exact, integers
+from siloom.lowering.onnx_to_qint.exact import all_whole, each, exact, integers
 from siloom.lowering.onnx_to_qint.expressions import Expression
 from siloom.lowering.onnx_to_qint.input_types import code_range
 from siloom.lowering.onnx_to_qint.node import Node, integer_limits
 from siloom.lowering.onnx_to_qint.primitives import Round, add, clip, mul, of
 from siloom.lowering.onnx_to_qint.rounding import HALF_CEIL, HALF_EVEN, QONNX_MODES, Rounding
 from siloom.lowering.onnx_to_qint.values import INFINITY
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError, InvalidModel
 
 QUANTISERS = ("QuantizeLinear", "Quant", "IntQuant", "BipolarQuant")

@@ -10,12 +10,12 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from siloom.dialects import qint
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint import Range, range_of
 from siloom.dialects.qint.arrays import exact, span
 from siloom.dialects.qint.builder import Operand
 from siloom.dialects.syntax import integer
 from siloom.lowering.onnx_to_qint.sharing import SharingBuilder
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.transforms.qint.lines import MAX_SHIFT, Line, Stairs, fit_line, fit_line_with_ties
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from siloom.lowering.onnx_to_qint.exact import Array, Real
+from siloom.lowering.onnx_to_qint.exact import Real
+from siloom.support.arrays import Array
 
 
 @dataclass(frozen=True)

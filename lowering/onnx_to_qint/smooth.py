@@ -7,12 +7,13 @@ from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder
 from siloom.lowering.onnx_to_qint.approximations import declare, piecewise
-from siloom.lowering.onnx_to_qint.exact import Array, Real, exact, rational_near
+from siloom.lowering.onnx_to_qint.exact import Real, exact, rational_near
 from siloom.lowering.onnx_to_qint.expressions import Call, Evaluator, Expression, Literal, channel_shape, walk
 from siloom.lowering.onnx_to_qint.linear import linear
 from siloom.lowering.onnx_to_qint.lines import ClippedLine, clipped_line
 from siloom.lowering.onnx_to_qint.primitives import ADD, MULTIPLY, X, add, mul
 from siloom.lowering.onnx_to_qint.values import Linear
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 
 

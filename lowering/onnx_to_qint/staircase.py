@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from siloom.lowering.onnx_to_qint.exact import Array, Real, Surd, each, floats, integers
+from siloom.lowering.onnx_to_qint.exact import Real, Surd, each, floats, integers
 from siloom.lowering.onnx_to_qint.expressions import Evaluator
 from siloom.lowering.onnx_to_qint.rounding import Rounding
+from siloom.support.arrays import Array
 
 MAX_STAIRS = 1 << 22  # over all channels
 MAX_CLOSE_CALLS = 1 << 16

@@ -17,13 +17,14 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder, Range, range_of
-from siloom.lowering.onnx_to_qint.exact import Array, Real, floats
+from siloom.lowering.onnx_to_qint.exact import Real, floats
 from siloom.lowering.onnx_to_qint.floor_lines import sum_of_quotients
 from siloom.lowering.onnx_to_qint.linear import plus, times
 from siloom.lowering.onnx_to_qint.lines import RoundedLine, saturate
 from siloom.lowering.onnx_to_qint.reloadable import ReloadableBuilder
 from siloom.lowering.onnx_to_qint.rounding import Rounding
 from siloom.lowering.onnx_to_qint.values import Term
+from siloom.support.arrays import Array
 
 MAX_COMBINATIONS = 1 << 20
 MAX_TRIALS = 1 << 23  # combinations over all channels

@@ -4,11 +4,11 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder, range_of
-from siloom.lowering.onnx_to_qint.exact import Array, compact, with_rank
 from siloom.lowering.onnx_to_qint.expressions import Evaluator, Expression
 from siloom.lowering.onnx_to_qint.linear import plus, times
 from siloom.lowering.onnx_to_qint.lines import MAX_LEVELS
 from siloom.lowering.onnx_to_qint.staircase import MAX_STAIRS, TooFineError, find_staircase
+from siloom.support.arrays import Array, compact, with_rank
 
 MAX_TABLE = 1 << 16  # entries for one channel
 MAX_RUNS = 1 << 12

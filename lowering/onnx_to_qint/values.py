@@ -15,8 +15,9 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Range
-from siloom.lowering.onnx_to_qint.exact import Array, compact, exact
+from siloom.lowering.onnx_to_qint.exact import exact
 from siloom.lowering.onnx_to_qint.expressions import Expression
+from siloom.support.arrays import Array, compact
 from siloom.support.errors import CompileError
 from siloom.support.errors import Unquantised as Unquantised
 

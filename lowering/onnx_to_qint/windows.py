@@ -8,8 +8,8 @@ from xdsl.ir import SSAValue
 
 from siloom.dialects.onnx import CHANNELS_LAST_DOMAINS, OnnxOp
 from siloom.dialects.qint import Builder, shape_of
-from siloom.lowering.onnx_to_qint.exact import Array
 from siloom.lowering.onnx_to_qint.values import Shape
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 
 

@@ -11,14 +11,15 @@ from xdsl.ir import Operation, SSAValue
 from siloom.dialects import flow, qint
 from siloom.dialects.dp.cells import Kind, Rate, Schedule
 from siloom.dialects.dp.circuit import Circuit
-from siloom.dialects.dp.words import ZERO, Bits, Bounds, Word, meet, width_of
-from siloom.dialects.interpreter import Array
+from siloom.dialects.dp.words import ZERO, Bits, Bounds, Word, meet
 from siloom.dialects.qint.arrays import holding
 from siloom.dialects.syntax import PlainOp, listed
 from siloom.lowering.qint_to_dp import pointwise
 from siloom.lowering.qint_to_dp.products import vector_by_matrix
 from siloom.lowering.qint_to_dp.values import Datapath, Element, Sum, narrowed, stored, tensor
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
+from siloom.support.integers import width_of
 
 
 def _constant(path: Datapath, op: qint.ConstantOp) -> Array:

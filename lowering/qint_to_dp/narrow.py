@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siloom.dialects.dp.words import ONE, Bits, Word, width_of
+from siloom.dialects.dp.words import ONE, Bits, Word
 from siloom.lowering.qint_to_dp.values import Datapath, Element, Stored, Sum, stored
+from siloom.support.integers import width_of
 
 
 class _Group(NamedTuple):

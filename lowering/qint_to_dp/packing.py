@@ -11,10 +11,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from siloom.dialects.dp.cells import Schedule
-from siloom.dialects.dp.words import Word, width_of
-from siloom.dialects.interpreter import Array
+from siloom.dialects.dp.words import Word
 from siloom.dialects.qint.arrays import span
 from siloom.lowering.qint_to_dp.values import Datapath, Stored, Sum, stored
+from siloom.support.arrays import Array
+from siloom.support.integers import width_of
 from siloom.transforms import cost
 
 

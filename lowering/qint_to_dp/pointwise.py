@@ -8,11 +8,12 @@ import numpy as np
 
 from siloom.dialects import qint
 from siloom.dialects.dp.netlist import Netlist
-from siloom.dialects.dp.words import ZERO, Bit, Word, meet, width_of
-from siloom.dialects.interpreter import Array
+from siloom.dialects.dp.words import ZERO, Bit, Word, meet
 from siloom.lowering.qint_to_dp import tables
 from siloom.lowering.qint_to_dp.products import multiply
 from siloom.lowering.qint_to_dp.values import Datapath, Element, Sum, tensor
+from siloom.support.arrays import Array
+from siloom.support.integers import width_of
 
 
 def built(path: Datapath, elements: Array) -> Array:

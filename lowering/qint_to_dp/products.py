@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from siloom.dialects.dp.words import Word
-from siloom.dialects.interpreter import Array
 from siloom.lowering.qint_to_dp.narrow import nets_of, table_products
 from siloom.lowering.qint_to_dp.packing import packed_products, signed_width
 from siloom.lowering.qint_to_dp.rows import Row, add_rows, rows_of, stored_rows
 from siloom.lowering.qint_to_dp.values import Datapath, Element, Product, Stored, Sum
+from siloom.support.arrays import Array
 from siloom.transforms import cost
 
 

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from siloom.dialects.dp.netlist import Netlist
-from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, Word, width_of
+from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, Word
 from siloom.lowering.qint_to_dp.values import Datapath, Stored, stored
+from siloom.support.integers import width_of
 from siloom.transforms.cost import ROWS_IN_A_RUN
 
 

@@ -12,10 +12,11 @@ import numpy as np
 
 from siloom.dialects.dp.cells import Kind, Schedule
 from siloom.dialects.dp.netlist import MAX_LUT_INPUTS
-from siloom.dialects.dp.words import Bit, Bits, Word, width_of
-from siloom.dialects.interpreter import Array
+from siloom.dialects.dp.words import Bit, Bits, Word
 from siloom.dialects.qint.arrays import exact, holding
 from siloom.lowering.qint_to_dp.values import Datapath, Element, Stored, Sum, stored, tensor
+from siloom.support.arrays import Array
+from siloom.support.integers import width_of
 from siloom.transforms import cost
 
 SIDE_BY_SIDE = 3

@@ -13,10 +13,11 @@ import numpy as np
 
 from siloom.dialects.dp.cells import Kind, Rom, Schedule
 from siloom.dialects.dp.netlist import Netlist
-from siloom.dialects.dp.words import ONE, ZERO, Bit, Bounds, Word, meet, width_of
-from siloom.dialects.interpreter import Array
+from siloom.dialects.dp.words import ONE, ZERO, Bit, Bounds, Word, meet
 from siloom.dialects.qint.arrays import exact, span
+from siloom.support.arrays import Array
 from siloom.support.device import Device
+from siloom.support.integers import width_of
 from siloom.transforms.adders import build_sums
 from siloom.transforms.cost import DSP_CHAIN
 

@@ -18,8 +18,8 @@ from xdsl.ir import SSAValue
 from siloom.dialects import qint
 from siloom.dialects.flow import Loop, Nest, stream_of
 from siloom.dialects.flow.nest import addresses, grouped, merged
-from siloom.dialects.interpreter import Array
 from siloom.dialects.syntax import listed
+from siloom.support.arrays import Array
 
 
 class Order(NamedTuple):

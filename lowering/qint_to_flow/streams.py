@@ -9,9 +9,9 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from siloom.dialects import flow, qint
-from siloom.dialects.interpreter import Array
-from siloom.dialects.qint.arrays import compact, reshape_compact
+from siloom.dialects.qint.arrays import reshape_compact
 from siloom.lowering.qint_to_flow.access import Access, Order
+from siloom.support.arrays import Array, compact
 from siloom.transforms.flow.bodies import rom
 
 

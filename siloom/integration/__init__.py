@@ -12,7 +12,8 @@ from siloom.design import Design
 from siloom.dialects.place import CallOp
 from siloom.integration.header import CPort
 from siloom.manifest import Manifest
-from siloom.ports import Array, Port
+from siloom.ports import Port
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.targets import Engine
 from siloom.targets.fabric_engines import FabricSegment

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from siloom.ports import Array, Port
+from siloom.ports import Port
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 
 _HALF_CEIL, _HALF_FLOOR = "floor({0}) + ({0} - floor({0}) >= 0.5)", "ceil({0}) - (ceil({0}) - {0} >= 0.5)"

@@ -14,10 +14,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from siloom.ports import Array, Port
+from siloom.ports import Port
 from siloom.simulation.bench import WAVEFORM, WRITES, Bench, stimulus
 from siloom.simulation.results import Activity, Log, Result, SimulationFault
 from siloom.simulation.simulators import SIMULATORS, Simulator, Workload, choose_simulator
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.support.files import copy_atomically
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from siloom.ports import Port
 from siloom.support.errors import CompileError
+from siloom.support.integers import ceil_div
 
 TOP = "siloom__bench"
 """No design can have this name, since theirs never hold two underscores in a row."""
@@ -208,7 +209,7 @@ class Bench:
 
     def _source(self, index: int, port: Port) -> str:
         chunk = _chunk(port.width)
-        chunks = -(-port.width // chunk)
+        chunks = ceil_div(port.width, chunk)
         text = _SOURCE.format(
             p=_path(port.name),
             index=index,

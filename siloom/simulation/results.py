@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from siloom.ports import Array, Port
+from siloom.ports import Port
 from siloom.simulation.bench import Bench
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 
 _REMEDY = "Unless the RTL was edited, this is a fault in siloom: please report it."

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from siloom.support.errors import CompileError
+from siloom.support.integers import ceil_div
 from siloom.support.limits import DEVICE_BYTES
 from siloom.support.resources import Resources
 
@@ -84,7 +85,7 @@ class MemoryShape:
 
     def tiles(self, depth: int, width: int) -> int:
         """How many of these hold `depth` words of `width` bits."""
-        return -(-depth // self.depth) * -(-width // self.width)
+        return ceil_div(depth, self.depth) * ceil_div(width, self.width)
 
 
 @dataclass(frozen=True)

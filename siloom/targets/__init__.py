@@ -12,8 +12,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from siloom.options import Options
-from siloom.ports import Array, Port
+from siloom.ports import Port
 from siloom.runner import Runner
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.transforms.place.query import SupportQuery, find_target
 

@@ -10,9 +10,10 @@ from xdsl.dialects.builtin import ModuleOp
 
 from siloom.dialects import interpreter
 from siloom.ir_text import Source
-from siloom.ports import Array, Port
+from siloom.ports import Port
 from siloom.registry import context
 from siloom.simulation import Simulation
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.support.files import write_atomically
 from siloom.targets import Engine, Entry, Executable

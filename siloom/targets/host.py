@@ -14,7 +14,7 @@ from siloom.dialects.onnx import OnnxOp, main_function
 from siloom.dialects.place import HOST
 from siloom.float64 import widened
 from siloom.frontends.onnx import export_model
-from siloom.ports import Array
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.targets import Compiled, Engine, Entry, Executable, Job, Target
 from siloom.transforms.place import ExpandQuantisers

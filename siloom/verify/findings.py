@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from siloom.ports import Array
+from siloom.support.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from siloom.ports import Array
 from siloom.simulation import Result, SimulationFault
+from siloom.support.arrays import Array
 from siloom.targets import Engine, Entry
 from siloom.verify.findings import Finding, first_difference
 from siloom.verify.trace import SegmentTrace

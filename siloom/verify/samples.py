@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from siloom.design import Design
-from siloom.ports import Array, Port, Tensor
+from siloom.ports import Port, Tensor
+from siloom.support.arrays import Array
 
 _WIDEST_RANDOM = 2**31
 

@@ -15,7 +15,7 @@ import numpy as np
 import onnx
 
 from siloom.design import Design
-from siloom.ports import Array
+from siloom.support.arrays import Array
 from siloom.verify.findings import Finding, first_difference
 from siloom.verify.source import SourceModel, names_read, nodes_within
 from siloom.verify.trace import Trace

@@ -10,7 +10,7 @@ from onnx.reference.op_run import OpRun
 
 from siloom.float64 import widened
 from siloom.frontends.onnx.nesting import in_order
-from siloom.ports import Array
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.verify.functions import inlined
 from siloom.verify.operators import OPERATORS, in_channels_last, standard

@@ -11,7 +11,7 @@ from siloom.dialects import interpreter
 from siloom.dialects.onnx import tensor_name
 from siloom.dialects.place import CallOp
 from siloom.dialects.qint import Codes, CodesAttr
-from siloom.ports import Array
+from siloom.support.arrays import Array
 from siloom.targets import Engine
 from siloom.targets.fabric_engines import FabricSegment
 

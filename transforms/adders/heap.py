@@ -8,8 +8,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from siloom.dialects.dp.netlist import Netlist
-from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, Bounds, Word, meet, width_of
+from siloom.dialects.dp.words import ONE, ZERO, Bit, Bits, Bounds, Word, meet
 from siloom.support.device import Device
+from siloom.support.integers import width_of
 from siloom.transforms.adders.chains import Columns, build_round
 from siloom.transforms.adders.digits import signed_digits
 from siloom.transforms.adders.rounds import Heights

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from siloom.dialects.dp.netlist import Netlist
 from siloom.dialects.dp.words import Bounds, Word, meet
+from siloom.support.integers import ceil_div
 from siloom.transforms.adders.digits import digit_count, signed_digits
 from siloom.transforms.adders.graph import Graph
 from siloom.transforms.adders.heap import Heap, compress, shrink
@@ -100,7 +101,7 @@ def _parts(net: Netlist, words: Sequence[Word], columns: Sequence[Sequence[int]]
     """For each column, heaps that add up to its sum: one from each block of inputs."""
     nesting = _max_nesting(columns, net.device.lut_inputs)
     parts: list[list[Heap]] = [[] for _ in columns]
-    for rows in np.array_split(range(len(words)), max(-(-len(words) // BLOCK_ROWS), 1)):
+    for rows in np.array_split(range(len(words)), max(ceil_div(len(words), BLOCK_ROWS), 1)):
         block = [words[row] for row in rows]
         outputs = [{node: column[row] for node, row in enumerate(rows) if column[row]} for column in columns]
         graph = share([word.hi - word.lo for word in block], outputs, net.device.lut_inputs, nesting)

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from siloom.dialects.dp.words import constant_bits
+from siloom.support.integers import ceil_div
 from siloom.transforms.adders.prices import bit_cost
 from siloom.transforms.adders.rounds import FAILURE_COST, TALLEST, Heights, Move, Style, plan_round
 
@@ -87,7 +88,7 @@ def _plan_slices(
     heights: Heights, targets: Heights, constant: int, style: Style
 ) -> tuple[tuple[Slice, ...], Heights, int]:
     """One round, the heights after it, and what it leaves of `constant`."""
-    count = max(-(-max(heights) // TALLEST), 1)
+    count = max(ceil_div(max(heights), TALLEST), 1)
     slices, after = [], (0,) * len(heights)
     for index in range(count):
         part = tuple((height + index) // count for height in heights)

@@ -15,11 +15,11 @@ from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from siloom.dialects.onnx import OnnxOp, dtype_of, input_names, main_function, output_names, static_shape, tensor_name
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.transforms.calibration import rewriting
 from siloom.transforms.calibration.equalization import equalize
 from siloom.transforms.calibration.execution import Executor
-from siloom.transforms.calibration.grids import Array
 from siloom.transforms.calibration.kinds import PRODUCTS, is_float, kind_of
 from siloom.transforms.calibration.masks import soften_masks
 from siloom.transforms.calibration.measurement import errors, errors_alone

@@ -13,8 +13,8 @@ import numpy as np
 from xdsl.rewriter import InsertPoint
 
 from siloom.dialects.onnx import Graph, OnnxOp, constant_value, dtype_of
+from siloom.support.arrays import Array, compact
 from siloom.transforms.calibration.execution import Executor, require_finite
-from siloom.transforms.calibration.grids import Array
 from siloom.transforms.calibration.kinds import kind_of, sizes
 from siloom.transforms.calibration.products import Product
 from siloom.transforms.calibration.rewriting import set_bias
@@ -144,18 +144,11 @@ def _at_place(site: Site, array: Array) -> Array | None:
         assert isinstance(op, OnnxOp)
         full = np.broadcast_to(array, shape)
         if kind_of(op) in ("Identity", "Relu", "Reshape"):
-            array = _compact(full.reshape(sizes(op.operands[0])))
+            array = compact(full.reshape(sizes(op.operands[0])))
         elif kind_of(op) == "Transpose":
-            array = _compact(full.transpose(np.argsort(op.attr("perm"))))
-        elif kind_of(op) != "MaxPool" or prod(_compact(full).shape[2:]) > 1:
+            array = compact(full.transpose(np.argsort(op.attr("perm"))))
+        elif kind_of(op) != "MaxPool" or prod(compact(full).shape[2:]) > 1:
             return None
         use = Use(op, 0)
     # Inside the fabric, a constant for every element would need a memory of its own.
     return array if site.from_outside or array.size == max(array.shape) else None
-
-
-def _compact(array: Array) -> Array:
-    for axis in range(array.ndim):
-        first = array.take([0], axis)
-        array = first if (array == first).all() else array
-    return array

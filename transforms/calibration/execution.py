@@ -9,8 +9,8 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from siloom.dialects.onnx import OnnxOp, constant_value, dtype_of, tensor_name
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
-from siloom.transforms.calibration.grids import Array
 from siloom.transforms.calibration.kinds import is_float, kind_of, sizes
 from siloom.transforms.calibration.operators import Kernel, cannot_evaluate, kernel_for
 from siloom.transforms.calibration.sites import Use

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from siloom.support.arrays import Array
 from siloom.transforms.calibration.statistics import Distribution
 
-type Array = NDArray[Any]
 type Response = Callable[[Array], Array]
 
 # Hardware applies scales exactly, so each bit of a scale's mantissa is a bit of a multiplier.

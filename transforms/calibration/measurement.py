@@ -7,8 +7,8 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.onnx import OnnxOp
+from siloom.support.arrays import Array
 from siloom.transforms.calibration.execution import Tap, repeats
-from siloom.transforms.calibration.grids import Array
 from siloom.transforms.calibration.kinds import PRODUCTS, kind_of, sizes
 from siloom.transforms.calibration.simulation import Scheme, Simulation, spread
 from siloom.transforms.calibration.sites import Use

@@ -17,9 +17,10 @@ from scipy import special
 
 from siloom.dialects.onnx import OnnxOp, dtype_of
 from siloom.dialects.onnx.attributes import attribute_to_proto
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
+from siloom.support.integers import ceil_div
 from siloom.transforms.calibration import kinds
-from siloom.transforms.calibration.grids import Array
 from siloom.transforms.calibration.kinds import kind_of, only_moves, sizes
 
 type Kernel = Callable[..., Any]
@@ -98,7 +99,7 @@ def _conv(op: OnnxOp, x: Array, weights: Array, bias: Array | None = None) -> Ar
     matrix = weights.reshape(groups, shape[1] // groups, -1)
     view = windows(op, x.reshape(-1, *x.shape[2:]))
     view = view.transpose(0, 1, *range(2 + rank, 2 + 2 * rank), *range(2, 2 + rank))
-    parts = np.array_split(view, min(-(-view.size // UNFOLDED_ELEMENTS), len(view)))
+    parts = np.array_split(view, min(ceil_div(view.size, UNFOLDED_ELEMENTS), len(view)))
     y = np.concatenate([matrix @ part.reshape(len(part), groups, matrix.shape[2], -1) for part in parts])
     y = y.reshape(len(x), *shape)
     return y if bias is None else y + bias.reshape(len(bias), 1, -1, *[1] * rank)

@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from siloom.dialects.onnx import OnnxOp, constant_value
-from siloom.transforms.calibration.grids import Array
+from siloom.support.arrays import Array
 from siloom.transforms.calibration.kinds import is_float, kind_of, sizes
 from siloom.transforms.calibration.operators import windows
 from siloom.transforms.calibration.sites import Use

@@ -8,7 +8,8 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from siloom.dialects.onnx import Graph, OnnxOp, dtype_of, set_tensor_name, tensor_name
-from siloom.transforms.calibration.grids import Array, Grid
+from siloom.support.arrays import Array
+from siloom.transforms.calibration.grids import Grid
 from siloom.transforms.calibration.products import Product
 from siloom.transforms.calibration.sites import Use
 

@@ -9,9 +9,10 @@ from xdsl.dialects.func import ReturnOp
 from xdsl.ir import SSAValue
 
 from siloom.dialects.onnx import OnnxOp, constant_value
+from siloom.support.arrays import Array
 from siloom.transforms.calibration import kinds
 from siloom.transforms.calibration.execution import Executor, Tap, Taps, repeats, require_finite
-from siloom.transforms.calibration.grids import Array, Grid, Response, Wishes, choose_grid
+from siloom.transforms.calibration.grids import Grid, Response, Wishes, choose_grid
 from siloom.transforms.calibration.kinds import kind_of, sizes
 from siloom.transforms.calibration.operators import kernel_for
 from siloom.transforms.calibration.plan import Plan

@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint
 
 from siloom.dialects.onnx import Graph, OnnxOp, constant_value, set_tensor_name, tensor_name
-from siloom.transforms.calibration.grids import Array
+from siloom.support.arrays import Array
 from siloom.transforms.calibration.kinds import is_float, kind_of, only_moves, sizes
 from siloom.transforms.calibration.operators import kernel_for
 from siloom.transforms.calibration.products import Product

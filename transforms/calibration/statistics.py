@@ -1,11 +1,9 @@
 """Summaries of the values that a tensor takes, in memory that does not depend on how many were seen."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-type Array = NDArray[Any]
+from siloom.support.arrays import Array
+from siloom.support.integers import ceil_div
 
 BINS = 2048
 EXTREMES = 8
@@ -88,7 +86,7 @@ class Correlations:
 
     def add(self, rows: Array) -> None:
         """Take in vectors of inputs, as [groups, vectors, inputs]."""
-        parts = np.array_split(rows.astype(np.float64), -(-rows.shape[2] // BLOCK), axis=2)
+        parts = np.array_split(rows.astype(np.float64), ceil_div(rows.shape[2], BLOCK), axis=2)
         products = [(part.transpose(0, 2, 1) @ part).astype(np.float32) for part in parts]
         self.blocks = [a + b for a, b in zip(self.blocks, products, strict=True)] if self.blocks else products
         self.rows += rows.shape[1]

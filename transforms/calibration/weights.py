@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from siloom.transforms.calibration.grids import Array, short_scale
+from siloom.support.arrays import Array
+from siloom.transforms.calibration.grids import short_scale
 from siloom.transforms.calibration.statistics import Correlations
 
 # Scales within a layer differ by at most this factor, so that the channels share a datapath of modest width.

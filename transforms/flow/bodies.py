@@ -7,9 +7,9 @@ from xdsl.ir import Block, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
 from siloom.dialects import flow, qint
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint.arrays import span
 from siloom.dialects.syntax import integer
+from siloom.support.arrays import Array
 
 
 def rom(builder: qint.Builder, words: Array, hold: int = 1, parameter: qint.ParameterAttr | None = None) -> SSAValue:

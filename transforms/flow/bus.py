@@ -13,6 +13,7 @@ from siloom.dialects.flow import Packing, RepackOp, Stream, StreamType, labels, 
 from siloom.dialects.interpreter import only_function
 from siloom.dialects.syntax import integer
 from siloom.support.errors import CompileError
+from siloom.support.integers import ceil_div
 from siloom.transforms.flow.converters import route
 
 BUS_WIDTH = "flow.bus_width"
@@ -29,7 +30,7 @@ class PortFormat:
 
     @property
     def width(self) -> int:
-        return -(-self.lanes * self.bits // 8) * 8
+        return ceil_div(self.lanes * self.bits, 8) * 8
 
 
 def port_format(function: FuncOp, stream: Stream) -> PortFormat:

@@ -8,10 +8,8 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from onnx import NodeProto
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -20,11 +18,10 @@ from xdsl.passes import ModulePass
 from siloom.dialects.onnx import ConstantOp, Graph, OnnxOp, dtype_of, shape_of, static_shape
 from siloom.dialects.onnx.attributes import attribute_to_proto
 from siloom.dialects.onnx.schemas import newest_opsets
+from siloom.support.arrays import Array
 from siloom.transforms.onnx.one_to_one import is_pointwise
 from siloom.transforms.onnx.rewriting import Replacement, Rule, apply_rules
 from siloom.transforms.onnx.values import is_quantised, producer
-
-type Array = NDArray[Any]
 
 DEFAULT_LIMIT = 1 << 18
 

@@ -14,8 +14,8 @@ from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from siloom.dialects.interpreter import Array
 from siloom.dialects.onnx import Graph, OnnxOp, constant_value, dtype_of, set_tensor_name, shape_of, tensor_name
+from siloom.support.arrays import Array
 
 type _Rounding = Callable[[Graph, SSAValue], SSAValue]
 

@@ -9,10 +9,10 @@ from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from siloom.dialects import qint
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint import Builder, QintOp, constant_value, range_of, shape_of
-from siloom.dialects.qint.arrays import compact, reshape_compact, span, with_rank
+from siloom.dialects.qint.arrays import reshape_compact, span
 from siloom.dialects.syntax import listed
+from siloom.support.arrays import Array, compact, with_rank
 from siloom.transforms.qint.rewriting import producer, rewrite, split_constant
 
 MAX_COMPOSED_TABLE = 1 << 12

@@ -7,12 +7,10 @@ these leave for b is a concave function of m. So once the best real slope is kno
 
 import itertools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-type Array = NDArray[Any]
+from siloom.support.arrays import Array
 
 MAX_SHIFT = 48
 

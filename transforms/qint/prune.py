@@ -9,10 +9,10 @@ from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from siloom.dialects import qint
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint import Builder, QintOp, constant_value, range_of, shape_of
-from siloom.dialects.qint.arrays import holding, reshape_compact, with_rank
+from siloom.dialects.qint.arrays import holding, reshape_compact
 from siloom.dialects.syntax import listed
+from siloom.support.arrays import Array, with_rank
 from siloom.transforms.qint.rewriting import producer, rewrite
 
 

@@ -9,7 +9,7 @@ from xdsl.pattern_rewriter import PatternRewriter, PatternRewriteWalker, Rewrite
 from xdsl.rewriter import InsertPoint
 
 from siloom.dialects import qint
-from siloom.dialects.interpreter import Array
+from siloom.support.arrays import Array
 
 type Rule = Callable[[qint.Builder, qint.QintOp], SSAValue | None]
 """Builds a value equal to the operation's result, or returns None."""

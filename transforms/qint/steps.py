@@ -12,9 +12,9 @@ from xdsl.ir import Block, SSAValue
 from xdsl.passes import ModulePass
 
 from siloom.dialects import qint
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint import Builder, constant_value, range_of, shape_of
-from siloom.dialects.qint.arrays import compact, exact, with_rank
+from siloom.dialects.qint.arrays import exact
+from siloom.support.arrays import Array, compact, with_rank
 from siloom.support.device import Device, load_device
 from siloom.transforms import cost
 from siloom.transforms.qint.lines import Line, Stairs, fit_line, fit_line_with_ties, fit_two_lines

@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder, range_of
 from siloom.lowering.onnx_to_qint.approximations.fixed import Fixed, bits_for, round_off, scale_up
-from siloom.lowering.onnx_to_qint.exact import Array
+from siloom.support.arrays import Array
 
 # A table up to this long is smaller than the multiplier that would interpolate a shorter one.
 DIRECT_ENTRIES = 512

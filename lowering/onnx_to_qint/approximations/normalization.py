@@ -15,6 +15,7 @@ from siloom.lowering.onnx_to_qint.approximations.fixed import Fixed, bits_for, o
 from siloom.lowering.onnx_to_qint.approximations.functions import inverse_root
 from siloom.lowering.onnx_to_qint.exact import exact
 from siloom.lowering.onnx_to_qint.values import Scaled
+from siloom.support.integers import ceil_div
 
 
 def normalize(
@@ -41,7 +42,7 @@ def normalize(
         least, floor, factor = 1, epsilon * count / step**2, peak
     # A row whose spread is below `least` is all zeros by now, so its divisor does not matter.
     spread = builder.clamp(spread, least, max(range_of(spread).hi, least))
-    finer = max(-(-bits_for(tolerance / 2 / peak * (least + floor)) // 2), 0)
+    finer = max(ceil_div(bits_for(tolerance / 2 / peak * (least + floor)), 2), 0)
     spread = builder.add(scale_up(builder, spread, 2 * finer), round(floor * 4**finer))
     root = inverse_root(builder, spread, 2, tolerance * 3 / 8 / peak, factor * 2**finer)
     places = max(bits_for(tolerance * 3 / 4), 0)

@@ -14,9 +14,9 @@ from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder, range_of
 from siloom.lowering.onnx_to_qint.approximations.fixed import Fixed, on_one_scale, scale_up
-from siloom.lowering.onnx_to_qint.exact import Array
 from siloom.lowering.onnx_to_qint.expressions import Evaluator
 from siloom.lowering.onnx_to_qint.values import Scaled
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 
 MAX_CELLS = 1 << 21

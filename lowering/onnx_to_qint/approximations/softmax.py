@@ -13,8 +13,9 @@ from xdsl.ir import SSAValue
 from siloom.dialects.qint import Builder, range_of, shape_of
 from siloom.lowering.onnx_to_qint.approximations.fixed import Fixed, bits_for, on_one_scale, round_off, scale_up
 from siloom.lowering.onnx_to_qint.approximations.functions import decay, decay_limit, inverse_root, logarithm
-from siloom.lowering.onnx_to_qint.exact import each, with_rank
+from siloom.lowering.onnx_to_qint.exact import each
 from siloom.lowering.onnx_to_qint.values import Scaled
+from siloom.support.arrays import with_rank
 
 
 def softmax(builder: Builder, x: Scaled, axis: int, tolerance: float) -> Fixed:

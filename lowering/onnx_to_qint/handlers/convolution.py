@@ -8,7 +8,7 @@ import numpy as np
 
 from siloom.dialects.onnx import CHANNELS_LAST_DOMAINS
 from siloom.dialects.qint import Builder
-from siloom.lowering.onnx_to_qint.exact import Array, exact, with_rank
+from siloom.lowering.onnx_to_qint.exact import exact
 from siloom.lowering.onnx_to_qint.forcing import to_linear
 from siloom.lowering.onnx_to_qint.linear import merged, total, with_code_for
 from siloom.lowering.onnx_to_qint.moves import reshape, settle, take, transpose
@@ -16,6 +16,7 @@ from siloom.lowering.onnx_to_qint.node import Node, handler
 from siloom.lowering.onnx_to_qint.products import by_scale, dot
 from siloom.lowering.onnx_to_qint.values import Constant, Deferred, Linear, Scaled, Settled, Value
 from siloom.lowering.onnx_to_qint.windows import Window, channels_first, channels_last, is_channels_last, read_window
+from siloom.support.arrays import Array, with_rank
 from siloom.support.errors import CompileError, InvalidModel
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from siloom.dialects.onnx import CHANNELS_LAST_DOMAINS, OnnxOp, dtype_of
 from siloom.lowering.onnx_to_qint import curves
 from siloom.lowering.onnx_to_qint.curves import CURVES, ERF, EXP, EXPM1, RECIPROCAL, SIGMOID, SOFTPLUS, TANH
-from siloom.lowering.onnx_to_qint.exact import Array, each, exact, floats, square_root
+from siloom.lowering.onnx_to_qint.exact import each, exact, floats, square_root
 from siloom.lowering.onnx_to_qint.expressions import Expression
 from siloom.lowering.onnx_to_qint.node import Node, handler, integer_limits
 from siloom.lowering.onnx_to_qint.pointwise import apply
@@ -32,6 +32,7 @@ from siloom.lowering.onnx_to_qint.primitives import (
 from siloom.lowering.onnx_to_qint.quantisers import following_clip
 from siloom.lowering.onnx_to_qint.rounding import CEIL, DOWN, FLOOR, HALF_EVEN
 from siloom.lowering.onnx_to_qint.values import Constant, Value, constant
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError, InvalidModel
 
 HALF = Fraction(1, 2)

@@ -12,12 +12,12 @@ from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder, range_of, shape_of
 from siloom.lowering.onnx_to_qint.constants import as_integers
-from siloom.lowering.onnx_to_qint.exact import Array
 from siloom.lowering.onnx_to_qint.forcing import to_linear
 from siloom.lowering.onnx_to_qint.linear import levelled, linear, plus, times, whole
 from siloom.lowering.onnx_to_qint.moves import later, reshape, settle, take
 from siloom.lowering.onnx_to_qint.node import Node, handler
 from siloom.lowering.onnx_to_qint.values import Constant, Deferred, Linear, Settled, Value
+from siloom.support.arrays import Array
 from siloom.support.errors import InvalidModel
 
 

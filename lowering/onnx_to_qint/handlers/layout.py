@@ -8,12 +8,13 @@ import numpy as np
 
 from siloom.dialects.qint import Builder, range_of
 from siloom.lowering.onnx_to_qint import moves
-from siloom.lowering.onnx_to_qint.exact import Array, all_whole, exact, integers, with_rank
+from siloom.lowering.onnx_to_qint.exact import all_whole, exact, integers
 from siloom.lowering.onnx_to_qint.forcing import to_scaled
 from siloom.lowering.onnx_to_qint.linear import linear, with_code_for
 from siloom.lowering.onnx_to_qint.moves import later, settle
 from siloom.lowering.onnx_to_qint.node import Node, handler
 from siloom.lowering.onnx_to_qint.values import Constant, Deferred, Scaled, Settled, Shape, Value, constant
+from siloom.support.arrays import Array, with_rank
 from siloom.support.errors import CompileError
 
 

@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from siloom.dialects.qint import Builder
-from siloom.lowering.onnx_to_qint.exact import exact, with_rank
+from siloom.lowering.onnx_to_qint.exact import exact
 from siloom.lowering.onnx_to_qint.forcing import to_linear
 from siloom.lowering.onnx_to_qint.linear import centred, linear, merged, total
 from siloom.lowering.onnx_to_qint.moves import rearrange, reshape, settle, take, transpose
@@ -14,6 +14,7 @@ from siloom.lowering.onnx_to_qint.pointwise import apply
 from siloom.lowering.onnx_to_qint.primitives import X, add
 from siloom.lowering.onnx_to_qint.products import by_scale, dot
 from siloom.lowering.onnx_to_qint.values import Constant, Linear, Shape, Value, constant
+from siloom.support.arrays import with_rank
 
 type Operand = Constant | Linear
 

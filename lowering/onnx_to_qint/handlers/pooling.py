@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 
 from siloom.dialects.onnx import CHANNELS_LAST_DOMAINS
 from siloom.dialects.qint import Builder, range_of, shape_of
-from siloom.lowering.onnx_to_qint.exact import all_whole, compact, exact, integers, with_rank
+from siloom.lowering.onnx_to_qint.exact import all_whole, exact, integers
 from siloom.lowering.onnx_to_qint.expressions import Evaluator, substitute
 from siloom.lowering.onnx_to_qint.forcing import of_one_integer, to_linear
 from siloom.lowering.onnx_to_qint.linear import levelled, linear, merged, plus, times, varies, with_code_for
@@ -32,6 +32,7 @@ from siloom.lowering.onnx_to_qint.values import (
     constant,
 )
 from siloom.lowering.onnx_to_qint.windows import Window, channels_first, channels_last, is_channels_last, read_window
+from siloom.support.arrays import compact, with_rank
 from siloom.support.errors import CompileError
 
 _DOMAINS = ("", *CHANNELS_LAST_DOMAINS)

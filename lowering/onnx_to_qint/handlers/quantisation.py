@@ -7,7 +7,7 @@ import numpy as np
 
 from siloom.dialects.onnx import QONNX_DOMAINS, dtype_of
 from siloom.dialects.qint import range_of
-from siloom.lowering.onnx_to_qint.exact import Array, each, exact, integers
+from siloom.lowering.onnx_to_qint.exact import each, exact, integers
 from siloom.lowering.onnx_to_qint.forcing import quantise, to_linear, to_scaled
 from siloom.lowering.onnx_to_qint.linear import linear, signs, times
 from siloom.lowering.onnx_to_qint.moves import settle
@@ -24,6 +24,7 @@ from siloom.lowering.onnx_to_qint.quantisers import (
 )
 from siloom.lowering.onnx_to_qint.rounding import HALF_EVEN
 from siloom.lowering.onnx_to_qint.values import Constant, Linear, Value
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 
 _WITH_MICROSOFT = ("", "com.microsoft")

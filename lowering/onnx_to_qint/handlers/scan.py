@@ -8,12 +8,13 @@ from xdsl.ir import SSAValue
 
 from siloom.dialects import onnx, qint
 from siloom.lowering.onnx_to_qint.dispatch import lower_constants, lower_node
-from siloom.lowering.onnx_to_qint.exact import Array, exact
+from siloom.lowering.onnx_to_qint.exact import exact
 from siloom.lowering.onnx_to_qint.forcing import to_linear, to_scaled
 from siloom.lowering.onnx_to_qint.linear import NoCommonScale, levelled, linear, merged, scale, total, whole
 from siloom.lowering.onnx_to_qint.node import Node, handler, integer_limits
 from siloom.lowering.onnx_to_qint.quantisers import QUANTISERS, read_quantiser, scale_and_zero_point
 from siloom.lowering.onnx_to_qint.values import Constant, Linear, Scaled, Value
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError, Unquantised
 
 

@@ -8,12 +8,13 @@ from xdsl.ir import BlockArgument, SSAValue
 
 from siloom.dialects.onnx import OnnxOp
 from siloom.dialects.qint import Builder, range_of
-from siloom.lowering.onnx_to_qint.exact import each, exact, integers, with_rank
+from siloom.lowering.onnx_to_qint.exact import each, exact, integers
 from siloom.lowering.onnx_to_qint.forcing import to_linear
 from siloom.lowering.onnx_to_qint.handlers.pooling import extreme_along
 from siloom.lowering.onnx_to_qint.linear import NoCommonScale, linear, merged, plus, scale, signs, times
 from siloom.lowering.onnx_to_qint.node import Node, handler
 from siloom.lowering.onnx_to_qint.values import Linear, Scaled, Value
+from siloom.support.arrays import with_rank
 from siloom.support.errors import CompileError
 
 MAX_RANKED = 1 << 16

@@ -7,9 +7,9 @@ from dataclasses import astuple
 from xdsl.ir import Block
 
 from siloom.dialects import flow
-from siloom.dialects.flow.types import ceil_div
 from siloom.support.device import Device
 from siloom.support.errors import CompileError
+from siloom.support.integers import ceil_div
 from siloom.support.limits import PARALLEL_WORK
 from siloom.support.resources import Resources
 from siloom.transforms.flow.folding.choices import Aim, Options

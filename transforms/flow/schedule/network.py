@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.ir import Use
 
-from siloom.dialects.flow.types import ceil_div
-from siloom.dialects.interpreter import Array
+from siloom.support.arrays import Array
+from siloom.support.integers import ceil_div
 
 MOST_CHUNKS = 1 << 14
 

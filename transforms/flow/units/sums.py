@@ -13,9 +13,9 @@ from xdsl.ir import Operation, SSAValue
 
 from siloom.dialects import flow, qint
 from siloom.dialects.flow.nest import grouped
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint.arrays import holding
 from siloom.dialects.syntax import listed
+from siloom.support.arrays import Array
 from siloom.support.device import Device
 from siloom.support.resources import Resources
 from siloom.transforms import cost

@@ -3,6 +3,7 @@
 from itertools import accumulate, pairwise
 
 from siloom.dialects.onnx import Graph, OnnxOp, shape_of, static_shape
+from siloom.support.integers import ceil_div
 from siloom.transforms.onnx.build import reshape, section, transpose
 from siloom.transforms.onnx.handlers import HANDLERS
 from siloom.transforms.onnx.rewriting import Declined, Replacement, known, rebuild
@@ -35,7 +36,7 @@ def split(op: OnnxOp, g: Graph) -> Replacement:
         bounds = [0, *accumulate(known(integers(op.input(1)), "the size of each part"))]
     else:
         extent = known(known(shape_of(x), "its operand's rank")[axis], f"the extent of axis {axis}")
-        bounds = [min(extent, -(-extent // count) * part) for part in range(count + 1)]
+        bounds = [min(extent, ceil_div(extent, count) * part) for part in range(count + 1)]
     return [section(g, x, axis, start, stop) for start, stop in pairwise(bounds)]
 
 

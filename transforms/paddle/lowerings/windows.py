@@ -10,6 +10,7 @@ from xdsl.ir import SSAValue
 
 from siloom.dialects.onnx import Graph
 from siloom.support import limits
+from siloom.support.integers import ceil_div
 from siloom.transforms.onnx.build import channels_first, channels_last, concat, indices, section
 from siloom.transforms.onnx.rewriting import Declined, Replacement, known
 from siloom.transforms.onnx.windows import same_totals, split_padding
@@ -123,7 +124,7 @@ def _adaptive_pool(g: Graph, x: _Image, counts: list[int], average: bool) -> SSA
             continue
         if count > _MOST_UNEVEN_WINDOWS:
             raise Declined(f"it has more than {_MOST_UNEVEN_WINDOWS} uneven windows along an axis")
-        windows = [(i * extent // count, -(-(i + 1) * extent // count)) for i in range(count)]
+        windows = [(i * extent // count, ceil_div((i + 1) * extent, count)) for i in range(count)]
         sizes, steps = {stop - start for start, stop in windows}, {b[0] - a[0] for a, b in pairwise(windows)}
         if len(sizes) == len(steps) == 1 and 0 not in steps:
             kernel[axis], strides[axis] = sizes.pop(), steps.pop()
