@@ -128,6 +128,7 @@ class Datapath:
     def __init__(self, device: Device, dsps: DspBudget) -> None:
         self.device, self.dsps, self.net = device, dsps, Netlist(device)
         self._built: dict[Stored | Sum, Word] = {}
+        self._columns: dict[tuple[Schedule, int], Bit] = {}
 
     def word(self, element: Element) -> Word:
         if isinstance(element, int):
@@ -164,13 +165,14 @@ class Datapath:
         return Word.within([self._column(element.schedule, int.from_bytes(row, "little")) for row in packed], lo, hi)
 
     def _column(self, schedule: Schedule, column: int) -> Bit:
-        """One bit of a ROM. Equal columns are one cell, and dp-pack-roms gathers the cells into memories."""
+        """One bit of a ROM. Equal or opposite columns are one cell. dp-pack-roms gathers the cells into memories."""
         full = (1 << schedule.depth) - 1
         if column in (0, full):
             return ONE if column else ZERO
-        # Short columns are often each other's complements. Deep ones are not, and would only gain an inverter.
-        flip = schedule.depth <= 16 and column & 1
-        return self.net.cell(Kind.ROM, (), 1, Rom(schedule, 0, (column ^ full * flip,)))[0] ^ flip
+        if (complement := self._columns.get((schedule, column ^ full))) is not None:
+            return complement ^ 1
+        (bit,) = self.net.cell(Kind.ROM, (), 1, Rom(schedule, 0, (column,)))
+        return self._columns.setdefault((schedule, column), bit)
 
     def _build(self, sums: Sequence[Sum]) -> None:
         outer, self.net.name = self.net.name, sums[0].name or self.net.name

@@ -112,10 +112,12 @@ def _addressing(reading: Reading, layout: Layout, depth: int, device: Device) ->
     total += cost.counter(3 + depth // reading.words, device) + cost.pointer(row_bits, device)
     # The reader's lead is tracked if it moves at all, and the writer's room only if words are freed within a sample.
     moving = [loop for loop in reading.loops if loop.stride or loop.table]
-    freeing = any(loop.stride for loop in reading.loops[: reading.advancing])
+    freeing = any(loop.stride or loop.table for loop in reading.freeing)
     total += cost.pointer(depth.bit_length() + 1, device) * (bool(moving) + freeing)
-    offsets = len({port // layout.banks for port in reading.ports}) - 1
-    total += cost.adder(row_bits, device) * (offsets if layout.rows == 1 << row_bits else 3 * offsets + 2)
+    addresses = len({port // layout.banks % layout.rows for port in reading.ports})
+    total += (cost.adder(row_bits, device) + Resources(ff=row_bits)) * (addresses - 1)
+    if layout.rows < 1 << row_bits:
+        total += (cost.adder(row_bits, device) + cost.mux(2, row_bits, device)) * addresses
     for index in range(len(nest.limits)):
         bits = sum(abs(loop.guard(index)) * (loop.extent - 1) for loop in nest.loops).bit_length()
         tests = len(set(nest.origins[:, 1 + index].tolist()))
