@@ -48,6 +48,13 @@ def upsampled(g, x):
     return conv(g, g.op("Concat", x, fine, axis=1), 4, 1)
 
 
+def primed(g, x):
+    first = g.op("Tanh", dense(g, g.op("ReduceMean", x, [1]), 3, 8))
+    w, r, peepholes = weights(g, 1, 32, 3, fan_in=6), weights(g, 1, 32, 8, fan_in=16), g.floats([1, 24], -0.5, 0.5)
+    x = g.op("Transpose", x, perm=[1, 0, 2])
+    return g.op("LSTM", x, w, r, None, None, first, first, peepholes, hidden_size=8, results=3)[2]
+
+
 MODELS = {
     "mlp": mlp,
     "softmax": lambda: mlp(activation="Selu", head="Softmax"),
@@ -60,6 +67,8 @@ MODELS = {
     "weights on the left": lambda: built(lambda g, x: g.op("MatMul", weights(g, 5, 4), x), (1, 4, 3)),
     "a logarithm": lambda: built(lambda g, x: g.op("Log", g.op("Softplus", dense(g, x, 8, 4)))),
     "lstm": lambda: recurrent("LSTM", hidden=8),
+    "clipped, coupled gates": lambda: recurrent("LSTM", hidden=8, clip=1.0, input_forget=1),
+    "peepholes and computed initial states": lambda: built(primed, (1, 5, 3)),
     "fused attention": lambda: encoder("fused", "causal", "RMSNormalization"),
     "einsum": lambda: encoder("einsum"),
     "padded tokens": lambda: encoder(mask="padding", tokens=10),
