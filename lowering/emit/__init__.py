@@ -17,6 +17,9 @@ from siloom.support.errors import CompileError
 
 PIPELINE = "builtin.module(hw.module(cse,hw-legalize-modules,prettify-verilog))"
 
+_TAKEN = re.compile(r"std|TOP|aclk|aresetn|[sm]_axis?_\w+")
+"""Verilator has modules of its own, and refuses a top module that is named like one of its ports."""
+
 
 def emit(module: ModuleOp) -> dict[str, str]:
     """The files of a design by name: `<top>.sv`, then the memory images that it loads. The last module is the top."""
@@ -43,7 +46,7 @@ def module_name(name: str) -> str:
     netlist = Netlist(identifier(name, "net"))
     netlist.circuit(clocked=False).finish()
     kept = re.search(rf"\bmodule {netlist.top}\b", _export(translate(netlist.module)[0]))
-    return netlist.top if kept else f"{netlist.top}_net"
+    return netlist.top if kept and not _TAKEN.fullmatch(netlist.top) else f"{netlist.top}_net"
 
 
 def _export(text: str) -> str:

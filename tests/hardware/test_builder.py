@@ -148,7 +148,14 @@ def test_a_loop_through_two_modules_is_refused():
 
 @pytest.mark.parametrize(
     ("name", "legal"),
-    [("jet", "jet"), ("module", "module_net"), ("3 réseaux", "net3_reseaux"), ('*/ "$x', "x"), ("模型", "net")],
+    [
+        ("jet", "jet"),
+        ("module", "module_net"),
+        ("std", "std_net"),
+        ("3 réseaux", "net3_reseaux"),
+        ('*/ "$x', "x"),
+        ("模型", "net"),
+    ],
 )
 def test_module_names(name, legal):
     assert module_name(name) == legal

@@ -101,6 +101,13 @@ def shuffle(rng):
                 (Loop(count, pitch), low),
                 (Loop(size, -pitch), size - 1),
                 (Loop(count + 1, table=tuple(rng.randrange(size) * pitch for _ in range(count + 1))), 0),
+                (Loop(2 * size, table=tuple(sorted(rng.randrange(size) * pitch for _ in range(2 * size)))), 0),
+                (
+                    Loop(
+                        2 * size, table=tuple(min(i // 2 + rng.randrange(2), size - 1) * pitch for i in range(2 * size))
+                    ),
+                    0,
+                ),
                 (Loop(2), low),
             ]
         )
