@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import chain
 from math import gcd, prod
 
@@ -10,11 +11,12 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from siloom.dialects import flow, qint
 from siloom.dialects.flow.nest import merged
-from siloom.dialects.interpreter import Array
 from siloom.dialects.qint.arrays import holding, span
 from siloom.dialects.syntax import PlainOp, integer, integers, listed
 from siloom.lowering.qint_to_flow.access import Access, Order, paces, slowest_first
+from siloom.lowering.qint_to_flow.splitting import Part, parts_of
 from siloom.lowering.qint_to_flow.streams import Constants, Fixed, Streams
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.transforms.flow.bodies import narrowed
 
@@ -96,8 +98,27 @@ class Translation:
         return self.streams.map([self.access(x) for x in streamed], qint.shape_of(op.result), body)
 
     def _dot(self, op: qint.DotOp) -> Access:
+        limits = qint.range_of(op.result)
+        if not (parts := parts_of(op)):
+            return self._product(op, self.access(op.input), Fixed.of(op.weights), limits)
+        sums = [self._product(op, self._row(part), part.weights, part.limits) for part in parts]
+        return self.streams.map(
+            sums, sums[0].shape, lambda builder, xs, _: narrowed(builder, reduce(builder.add, xs), limits)
+        )
+
+    def _row(self, part: Part) -> Access:
+        x = self.access(part.value)
+        row = self.streams.reshaped(x, (1, prod(x.shape)))
+        if np.array_equal(part.elements, np.arange(row.shape[1])):
+            return row
+        picked = row.gathered(1, part.elements) or self.streams.settled(row, row.axis_order()).gathered(
+            1, part.elements
+        )
+        assert picked
+        return picked
+
+    def _product(self, op: qint.DotOp, x: Access, fixed: Fixed | None, limits: qint.Range) -> Access:
         """Rows keep the order in which they come. So do the terms of a sum, since constant weights can follow them."""
-        x, fixed = self.access(op.input), Fixed.of(op.weights)
         groups, _, width = qint.shape_of(op.weights)
         rows = replace(x, axes=x.axes[:-2])
         order, terms = rows.natural_order(), x.axes[-1]
@@ -113,7 +134,7 @@ class Translation:
             operands.append(self.streams.read(second, second.loops))
         attributes["sizes"] = integers([prod(order.shape), groups, prod(loop.extent for loop in terms), width])
         order = Order((*order.shape, groups, width), (*order.axes, len(order.axes), len(order.axes) + 1))
-        kind = flow.stream_type(order.travelling, qint.range_of(op.result))
+        kind = flow.stream_type(order.travelling, limits)
         result = self.streams.add(flow.DotOp.create(operands=operands, result_types=[kind], attributes=attributes))
         return Access.of(result, order, qint.shape_of(op.result))
 

@@ -13,7 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
 
-from siloom.ports import ROUNDINGS, Array
+from siloom.ports import ROUNDINGS
+from siloom.support.arrays import Array
 
 OPERATORS: dict[str, Callable[..., Any]] = {}
 
@@ -252,6 +253,40 @@ def _conv(x: Array, weights: Array, bias: Array | None = None, *, group: int = 1
     y = weights.reshape(group, len(weights) // group, -1) @ rows.reshape(batch, group, channels // group * taps, -1)
     y = y.reshape(batch, -1, *pixels)
     return np.asarray(y if bias is None else y + bias.reshape(-1, *[1] * len(pixels)))
+
+
+@_operator("ConvTranspose")
+def _conv_transpose(
+    x: Array,
+    weights: Array,
+    bias: Array | None = None,
+    *,
+    group: int = 1,
+    strides: Sequence[int] = (),
+    dilations: Sequence[int] = (),
+    pads: Sequence[int] = (),
+    output_padding: Sequence[int] = (),
+    output_shape: Sequence[int] = (),
+    auto_pad: str = "NOTSET",
+    **_: Any,
+) -> Array:
+    """The evaluator's own fails on groups. Each tap scatters the input into the result, which is then cropped."""
+    rank, sizes, kernel = x.ndim - 2, np.array(x.shape[2:]), np.array(weights.shape[2:])
+    stride, dilation = np.array(strides or [1] * rank), np.array(dilations or [1] * rank)
+    full = (sizes - 1) * stride + (kernel - 1) * dilation + 1 + np.array(output_padding or [0] * rank)
+    before, after = np.reshape(pads or [0] * 2 * rank, (2, rank))
+    if output_shape or auto_pad.startswith("SAME"):
+        total = full - (np.array(output_shape[-rank:]) if output_shape else sizes * stride)
+        before = np.maximum(total + (auto_pad != "SAME_UPPER"), 0) // 2
+        after = total - before
+    y = np.zeros((len(x), group * weights.shape[1], *(full + np.maximum(-after, 0))))
+    rows = x.reshape(len(x), group, x.shape[1] // group, -1)
+    for tap in np.ndindex(*kernel):
+        matrix = weights[:, :, *tap].reshape(group, -1, weights.shape[1]).swapaxes(1, 2)
+        places = map(slice, tap * dilation, tap * dilation + (sizes - 1) * stride + 1, stride)
+        y[:, :, *places] += (matrix @ rows).reshape(*y.shape[:2], *sizes)
+    y = y[:, :, *map(slice, before, full - after)]
+    return np.asarray(y if bias is None else y + bias.reshape(-1, *[1] * rank))
 
 
 @_operator("MaxPool")

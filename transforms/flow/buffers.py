@@ -6,6 +6,7 @@ from math import gcd
 from siloom.dialects.flow import Reading
 from siloom.dialects.rtl import bits_for
 from siloom.support.device import Device
+from siloom.support.integers import ceil_div
 from siloom.support.resources import Resources
 from siloom.transforms import cost
 
@@ -19,6 +20,10 @@ def memory_style(depth: int, width: int, device: Device, registered: bool = True
     if cheapest.bram and registered:
         return "block"
     return "logic" if cheapest.ff or not device.lutram else "distributed"
+
+
+def banks_of(reading: Reading) -> int:
+    return gcd(reading.words, *(move for loop in reading.loops for move in loop.table or [loop.stride]))
 
 
 @dataclass(frozen=True)
@@ -35,8 +40,8 @@ class Layout:
 
     @staticmethod
     def choose(reading: Reading, depth: int, width: int, device: Device) -> "Layout":
-        banks = gcd(reading.words, *(move for loop in reading.loops for move in loop.table or [loop.stride]))
-        rows, ports = -(-depth // banks), len(reading.ports)
+        banks = banks_of(reading)
+        rows, ports = ceil_div(depth, banks), len(reading.ports)
         used = len({port % banks for port in reading.ports})
 
         def priced(rows: int) -> tuple[float, str]:

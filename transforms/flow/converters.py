@@ -15,9 +15,12 @@ from siloom.dialects.flow.movement import shared_row
 from siloom.dialects.flow.nest import merged
 from siloom.support.device import Device
 from siloom.support.resources import Resources
+from siloom.transforms import cost
 from siloom.transforms.flow.bodies import divisors
 from siloom.transforms.flow.estimate import reorder_area, repack_area
-from siloom.transforms.flow.tiling import Tile, over_padded_rows, packing_of, tiled
+from siloom.transforms.flow.tiling import Phase, Tile, in_whole_beats, over_padded_rows, packing_of, tiled
+
+_PHASED_WIDTHS = 3
 
 
 @lru_cache(maxsize=1 << 14)
@@ -77,10 +80,14 @@ def route_area(stream: Stream, start: Packing, end: Packing, budget: int, device
 
 @dataclass(frozen=True, eq=False)
 class Intake:
-    """One way to feed a unit: `stream` is its source once repacked, and `nest` reads the unit's beats from that."""
+    """One way to feed a unit: `stream` is its source once repacked, and `nest` reads the unit's beats from that.
+
+    With `phases`, the nest reads several beats at each step, and multiplexers pick the one that is due.
+    """
 
     stream: Stream
     nest: Nest
+    phases: tuple[Phase, ...] = ()
 
     @cached_property
     def is_wiring(self) -> bool:
@@ -101,7 +108,12 @@ class Intake:
         if self.is_wiring:
             return Resources()
         reading = Reading(self.nest, self.stream.lanes, self.stream.beats)
-        return reorder_area(reading, self.stream.bits, min(reading.live_words * 3 // 2 + 1, 2 * reading.words), device)
+        area = reorder_area(reading, self.stream.bits, min(reading.live_words * 3 // 2 + 1, 2 * reading.words), device)
+        width = len(self.nest.origins) * self.stream.bits
+        for count, hold in self.phases:
+            width //= count
+            area += cost.mux(2, width, device) * (count - 1) + cost.counter(count * hold, device) + Resources(ff=width)
+        return area
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +147,20 @@ class Operand:
         pace = gcd(*(move for loop in nest.loops for move in loop.table or [loop.stride])) or stream.size
         widths = (lanes for lanes in divisors(pace) if lanes <= stream.size)
         return [Intake(stream.packed(Packing.of(lanes, stream.size)), nest) for lanes in widths]
+
+    def phased(self, tiles: Sequence[Tile], lanes: int) -> Intake | None:
+        """The way to read `tiles` from a source whose beats are wider than some steps move."""
+        nest = tiled(self._with_fill(), tiles)
+        found = nest and in_whole_beats(nest, lanes)
+        return Intake(stream_of(self.source).packed(Packing.of(lanes)), *found) if found else None
+
+    def intakes_within(self, tiles: Sequence[Tile], budget: int) -> list[Intake]:
+        """The ways whose source takes at most `budget` beats. Phases cost more, so they are the last resort."""
+        size = stream_of(self.source).size
+        if ways := [way for way in self.intakes(tiles) if way.stream.beats <= budget]:
+            return ways
+        widths = [lanes for lanes in divisors(size) if lanes * budget >= size][:_PHASED_WIDTHS]
+        return [way for lanes in widths if (way := self.phased(tiles, lanes))]
 
     def _with_fill(self) -> Nest:
         """Spare lanes may hold anything, so they take a fill that needs no wider a range."""

@@ -8,7 +8,7 @@ import numpy as np
 from xdsl.context import Context
 from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, FunctionType, IntegerAttr, ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from siloom.dialects import flow, qint
@@ -16,9 +16,11 @@ from siloom.dialects.flow import Packing, Stream, StreamType, stream_of
 from siloom.dialects.interpreter import only_function
 from siloom.dialects.syntax import listed
 from siloom.support.errors import CompileError
-from siloom.transforms.flow.bodies import kernel
-from siloom.transforms.flow.converters import Intake, port_packings, route, route_width
+from siloom.support.integers import ceil_div
+from siloom.transforms.flow.bodies import divisors, kernel, rom
+from siloom.transforms.flow.converters import Intake, Operand, port_packings, route, route_width
 from siloom.transforms.flow.structure import CYCLES, INTAKES, layers_of, set_layers
+from siloom.transforms.flow.tiling import Phase, Tile
 from siloom.transforms.flow.units import Plan, Unit, units_of
 
 
@@ -58,17 +60,20 @@ class Folded:
         if isinstance(folding, DenseArrayBase) and isinstance(packings, ArrayAttr):
             sizes = listed(folding)
             if len(sizes) >= 2 and min(sizes) > 0 and (plan := unit.plan(sizes)):
-                intakes = [
-                    way
-                    for operand, tiles, packing in zip(unit.operands, plan.tiles, packings, strict=False)
-                    for way in operand.intakes(tiles)
-                    if isinstance(packing, DenseArrayBase)
-                    and listed(packing) == (way.stream.lanes, way.stream.packing.row)
-                ]
+                ways = map(_intake, unit.operands, plan.tiles, packings)
+                intakes = [way for way in ways if way]
                 if len(intakes) == len(unit.operands):
                     return Folded(unit, plan, intakes)
         cause = f"this {unit.op.name} has no folding that it can take"
         raise CompileError(cause, node=unit.op.node_name, remedy="Run flow-fold first.")
+
+
+def _intake(operand: Operand, tiles: Sequence[Tile], packing: Attribute) -> Intake | None:
+    if not isinstance(packing, DenseArrayBase) or len(packing) != 2:
+        return None
+    lanes, row = listed(packing)
+    plain = next((way for way in operand.intakes(tiles) if way.stream.packing == Packing(lanes, row)), None)
+    return plain or (operand.phased(tiles, lanes) if lanes in divisors(stream_of(operand.source).size) else None)
 
 
 class _Generator:
@@ -104,7 +109,7 @@ class _Generator:
         size = stream_of(argument).size
         steps = [each.plan.steps for op, each in self.folded.items() if op.parent is block]
         slowest = max(steps, default=min(self.budget, *(stream_of(each).size for each in block.args)))
-        return Packing.of(-(-size // slowest), size)
+        return Packing.of(ceil_div(size, slowest), size)
 
     def translate(self, old: Block) -> Sequence[SSAValue]:
         """Returns the old values that the block gives."""
@@ -152,8 +157,14 @@ class _Generator:
         unit, inputs = folded.unit, []
         for index, (operand, intake) in enumerate(zip(unit.operands, folded.intakes, strict=True)):
             source = self.packed(operand.source, intake.stream.packing)
-            result = unit.operand_stream(folded.plan, index, intake.nest)
-            if intake.is_direct and (stream_of(source).packing == result.packing or unit.kind != "reorder"):
+            lanes = len(intake.nest.origins) // prod(phase.count for phase in intake.phases)
+            result = unit.operand_stream(folded.plan, index, intake.nest.steps, lanes)
+            if intake.phases:
+                shape = intake.nest.steps, len(intake.nest.origins)
+                wide = flow.stream_type(shape, result.range, Packing.of(shape[1]))
+                (parts,) = self._add(flow.ReorderOp.of(source, intake.nest, wide))
+                inputs += self._add(_picking(parts, intake.phases, result))
+            elif intake.is_direct and (stream_of(source).packing == result.packing or unit.kind != "reorder"):
                 inputs.append(source)
             elif intake.is_wiring:
                 inputs += self._add(_wiring(source, intake.nest, result))
@@ -187,5 +198,20 @@ def _wiring(source: SSAValue, nest: flow.Nest, result: Stream) -> flow.KernelOp:
     def body(builder: qint.Builder, arguments: Sequence[SSAValue]) -> Sequence[SSAValue]:
         beat = builder.concat([arguments[0], [nest.fill]], 0) if places.min() < 0 else arguments[0]
         return [builder.gather(beat, 0, np.mod(places, prod(qint.shape_of(beat))))]
+
+    return kernel([source], [result], None, body)
+
+
+def _picking(source: SSAValue, phases: Sequence[Phase], result: Stream) -> flow.KernelOp:
+    """A kernel that passes on one part of each beat."""
+
+    def body(builder: qint.Builder, arguments: Sequence[SSAValue]) -> Sequence[SSAValue]:
+        (beat,) = arguments
+        for count, hold in phases:
+            width = qint.shape_of(beat)[0] // count
+            beat, *others = (builder.slice(beat, 0, part * width, width) for part in range(count))
+            for other, due in zip(others, np.eye(count, dtype=np.int64)[1:], strict=True):
+                beat = builder.select(rom(builder, due[:, np.newaxis], hold), other, beat)
+        return [beat]
 
     return kernel([source], [result], None, body)

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from math import prod
+from math import gcd, prod
 from typing import NamedTuple
 
 import numpy as np
 
 from siloom.dialects.flow import Loop, Nest, Packing
-from siloom.dialects.flow.nest import grouped, positions
-from siloom.dialects.flow.types import ceil_div
+from siloom.dialects.flow.nest import grouped, merged, positions
+from siloom.support.integers import ceil_div
+
+_MOST_PHASES = 8
 
 
 class Tile(NamedTuple):
@@ -93,6 +95,35 @@ def tiled(nest: Nest, tiles: Sequence[Tile]) -> Nest | None:
             inner.append(replace(loop, extent=tile.factor))
     start = np.append(nest.origins[0], [0] * (len(limits) - len(nest.limits))).astype(np.int64)
     return Nest(tuple(outer), positions(inner, len(limits)) + start, tuple(limits), nest.fill).simplified()
+
+
+class Phase(NamedTuple):
+    """A choice among `count` parts of a beat, which moves on after every `hold` steps."""
+
+    count: int
+    hold: int
+
+
+def in_whole_beats(nest: Nest, lanes: int) -> tuple[Nest, tuple[Phase, ...]] | None:
+    """A nest that moves by multiples of `lanes`. Turns that move less stand still, and are all read at every step.
+
+    The phases, the slowest part of a beat first, pick the original's lanes. None if there would be too many.
+    """
+    loops, short, phases, hold = [], [], [], nest.steps
+    for loop in nest.loops:
+        hold //= loop.extent
+        count = lanes // gcd(lanes, *loop.table or [loop.stride])
+        if count == 1:
+            loops.append(loop)
+            continue
+        count = loop.extent if loop.table or loop.extent % count else count
+        loops += [loop.scaled(loop.extent // count, count), Loop(count)]
+        short.append(replace(loop, extent=count))
+        phases.append(Phase(count, hold))
+    if prod(phase.count for phase in phases) > _MOST_PHASES:
+        return None
+    origins = positions(short, len(nest.limits))[:, np.newaxis] + nest.origins
+    return replace(nest, loops=merged(loops), origins=origins.reshape(-1, origins.shape[-1])), tuple(phases)
 
 
 def over_padded_rows(tiles: Sequence[Tile], packing: Packing) -> list[Tile]:

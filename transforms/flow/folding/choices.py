@@ -50,7 +50,7 @@ class Option:
         """For each operand, the ways to read it in time, with their prices."""
         aim, found = self.aim, []
         for operand, tiles in zip(self.unit.operands, self.plan.tiles, strict=True):
-            ways = [way for way in operand.intakes(tiles) if way.stream.beats <= aim.cycles]
+            ways = operand.intakes_within(tiles, aim.cycles)
             delays = (aim.haste * max(way.stream.beats - self.plan.steps, 0) for way in ways)
             prices = (cost.price(way.area(aim.device), aim.device) for way in ways)
             found.append({way: price + delay for way, price, delay in zip(ways, prices, delays, strict=True)})

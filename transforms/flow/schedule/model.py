@@ -8,8 +8,10 @@ from xdsl.ir import Block, Operation, SSAValue, Use
 
 from siloom.dialects import flow
 from siloom.dialects.flow import stream_of
-from siloom.dialects.interpreter import Array
 from siloom.dialects.syntax import listed
+from siloom.support.arrays import Array
+from siloom.support.integers import ceil_div
+from siloom.transforms.flow.buffers import banks_of
 from siloom.transforms.flow.legality import check_connected
 from siloom.transforms.flow.schedule.network import Edge, Events, Leader, Network, Room, Tap, Timetable, groups
 
@@ -125,9 +127,9 @@ class Model:
         freed = reading.freed(first)
         room = Room(reader.steps(last), np.append(freed, freed[0] + stream.beats))
         timing = source(reading.needed(last) - 1), reader.steps(first), source(first_word), last_word + 1
-        self.network.connect(
-            Edge(Use(op, 0), source.leader, reader, stream.beats, stream.width, *timing, room, None, 1)
-        )
+        # Ports that share a bank have a copy each, so a word waits here at several times the price of a FIFO's.
+        width = stream.width * ceil_div(len(reading.ports), banks_of(reading))
+        self.network.connect(Edge(Use(op, 0), source.leader, reader, stream.beats, width, *timing, room, None, 1))
         return Tap(reader, reader.steps, 1)
 
     def _concat(self, op: flow.ConcatOp) -> Tap:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from siloom.dialects.interpreter import Array
+from siloom.support.arrays import Array
 from siloom.transforms.flow.schedule.network import Edge, Leader, Network, Room
 
 Stalls = dict[Leader, Array]
@@ -49,7 +49,8 @@ class Solver:
         latest = self._latest(earliest, deadlines)
         eager = self.earliest({source: latest[source] for source in self.network.sources}) or earliest
         anchors = self._no_deadlines() | {leader: eager[leader] for leader, _ in self.network.ends}
-        starts = [eager, self._latest(eager, anchors)]
+        # A source that is held back delays each join after it, and then the other inputs of that join may pile up.
+        starts = [eager, self._latest(eager, anchors), *[earliest] * (len(self.network.sources) > 1)]
         return min((self._improved(start, deadlines, free) for start in starts), key=lambda found: found[1])[0]
 
     def depth(self, edge: Edge, stalls: Stalls) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 from xdsl.ir import Operation, SSAValue
@@ -56,14 +57,19 @@ class Unit:
 
         This serves units that take one step for each beat of their result.
         """
-        shapes = [self.result.shape, *([loop.extent for loop in x.nest.loops] for x in self.operands)]
-        fitting = sorted({p for shape in shapes for p in packings(shape) if p.beats(self.result.size) <= budget})
+        fitting = [packing for packing in self._packings if packing.beats(self.result.size) <= budget]
         dense = [packing for packing in fitting if packing.dense]
         return [(packing.lanes, packing.row) for packing in (*fitting[:8], *dense[:8], *preferred)]
 
     def fastest(self) -> Iterable[Folding]:
         """Foldings to fall back on, the last of which takes one step."""
-        return [(self.result.size, self.result.size)]
+        return [(packing.lanes, packing.row) for packing in self._packings]
+
+    @cached_property
+    def _packings(self) -> list[flow.Packing]:
+        """Those of the result, the narrowest first."""
+        shapes = [self.result.shape, *([loop.extent for loop in x.nest.loops] for x in self.operands)]
+        return sorted({packing for shape in shapes for packing in packings(shape)})
 
     def plan(self, folding: Folding) -> Plan | None:
         """None if the unit cannot be folded so."""
@@ -73,10 +79,10 @@ class Unit:
         """Without the converters that feed it."""
         raise NotImplementedError
 
-    def operand_stream(self, plan: Plan, index: int, nest: flow.Nest) -> flow.Stream:
-        """What a reorder that reads an operand by `nest` gives."""
-        lanes, limits = len(nest.origins), flow.stream_of(self.op.operands[index]).range
-        return flow.stream_type([nest.steps, lanes], limits, flow.Packing.of(lanes)).data
+    def operand_stream(self, plan: Plan, index: int, steps: int, lanes: int) -> flow.Stream:
+        """An operand as its converters give it."""
+        limits = flow.stream_of(self.op.operands[index]).range
+        return flow.stream_type([steps, lanes], limits, flow.Packing.of(lanes)).data
 
     def build(self, plan: Plan, inputs: Sequence[SSAValue]) -> Operation | None:
         """The folded operation, given streams that follow the plan's tiles. None if the first is the result."""

@@ -41,7 +41,7 @@ class ReorderUnit(Unit):
     def area(self, plan: Plan, device: Device, use_dsp: bool) -> Resources:
         return Resources()
 
-    def operand_stream(self, plan: Plan, index: int, nest: flow.Nest) -> flow.Stream:
+    def operand_stream(self, plan: Plan, index: int, steps: int, lanes: int) -> flow.Stream:
         return self.result.packed(plan.packing)
 
     def build(self, plan: Plan, inputs: Sequence[SSAValue]) -> Operation | None:
@@ -102,6 +102,9 @@ class ConcatUnit(Unit):
     def foldings(self, budget: int, preferred: Iterable[flow.Packing]) -> Iterable[Folding]:
         wired = [sum(self.chunks) * rounds for rounds in divisors(self.result.size // sum(self.chunks))]
         return [(lanes, lanes) for lanes in (*divisors(gcd(*self.chunks)), *wired)]
+
+    def fastest(self) -> Iterable[Folding]:
+        return self.foldings(1, ())
 
     def plan(self, folding: Folding) -> Plan | None:
         lanes, rounds = folding[0], folding[0] // sum(self.chunks)
