@@ -11,7 +11,9 @@ export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 demo: $(RUNTIME) tools
 	$(BIN)/python examples/demo.py
 
+# The tests start hundreds of interpreters, which would each compile the sources if PYTHONDONTWRITEBYTECODE is set.
 test: lint tools
+	@$(BIN)/python -m compileall -q siloom dialects frontends lowering transforms
 	$(BIN)/lit --succinct --verbose lit_tests
 	$(BIN)/pytest --numprocesses auto --dist loadfile
 

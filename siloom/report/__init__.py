@@ -6,7 +6,7 @@ from markupsafe import Markup
 from siloom.manifest import Manifest
 from siloom.report import charts
 from siloom.report.dataflow import dataflow
-from siloom.report.layout import MOST_BOXES, lay_out
+from siloom.report.layout import lay_out
 from siloom.report.rows import RESOURCES, bottlenecks, timeline_rows
 from siloom.summary import cell
 
@@ -24,7 +24,7 @@ def render(manifest: Manifest) -> str:
         keep_trailing_newline=True,
     )
     environment.filters["cell"] = cell
-    diagram, calibration = dataflow(manifest), manifest["calibration"]
+    calibration = manifest["calibration"]
     timed = bool(manifest["layers"]) and not manifest["combinational"]
     pictures = {
         "resources": manifest["layers"] and charts.resources(manifest["layers"], manifest["device"]),
@@ -36,10 +36,9 @@ def render(manifest: Manifest) -> str:
         hardware=[segment for segment in manifest["segments"] if "top" in segment],
         fifos=sorted(manifest["fifos"], key=lambda fifo: -fifo["depth"] * fifo["bits"]),
         bottlenecks=bottlenecks(manifest),
-        drawing=lay_out(diagram) if len(diagram.boxes) <= MOST_BOXES else None,
+        drawing=lay_out(dataflow(manifest)),
         pictures={name: Markup(svg or "") for name, svg in pictures.items()},
         kinds=RESOURCES,
-        most_boxes=MOST_BOXES,
         most_bars=charts.MOST_BARS,
         most_rows=MOST_ROWS,
     )

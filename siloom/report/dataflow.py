@@ -26,6 +26,7 @@ def dataflow(manifest: Manifest) -> Diagram:
             diagram.boxes[name] = _box("host", f"{segment['target']}: {name}", lines, anchor="host")
             takes, gives = ([(tensor, name) for tensor in segment[key]] for key in ("takes", "gives"))
         diagram.arrows += [_transfer(diagram, givers[tensor], key, tensor) for tensor, key in takes if tensor in givers]
+        diagram.arrows += [_stream(link) for link in manifest["links"] if link["segment"] == name]
         givers.update(gives)
     for entry in manifest["model"]["outputs"]:
         key = _add_tensor(diagram, "output", entry)
@@ -54,10 +55,11 @@ def _add_hardware(diagram: Diagram, manifest: Manifest, segment: Manifest) -> No
         boxes[name, number] = _box(kind, layer["node"], lines, anchor=f"layer-{row}")
     diagram.boxes |= boxes
     diagram.groups[f"fabric: {short(segment['top'])}"] = list(boxes)
-    for link in manifest["links"]:
-        if link["segment"] == name:
-            label = (_width(link), *([f"FIFO {cell(link['fifo'])}"] if link["fifo"] else []))
-            diagram.arrows.append(Arrow((name, link["source"]), (name, link["target"]), "stream", label))
+
+
+def _stream(link: Manifest) -> Arrow:
+    label = (_width(link), *([f"FIFO {cell(link['fifo'])}"] if link["fifo"] else []))
+    return Arrow((link["segment"], link["source"]), (link["segment"], link["target"]), "stream", label)
 
 
 def _width(stream: Manifest) -> str:

@@ -12,7 +12,8 @@ from typing import Any
 
 from pygraphviz import AGraph
 
-MOST_BOXES = 400
+_MOST_BOXES, _MOST_ROWS_PASSED = 400, 600
+"""Graphviz lays out a graph within both in about a second."""
 
 _CHARACTER, _LINE, _PADDING = 7.3, 15, 8
 """Pixels, for the page's 12-pixel font."""
@@ -66,7 +67,10 @@ class Drawing:
     groups: Sequence[tuple[str, Rectangle]]
 
 
-def lay_out(diagram: Diagram) -> Drawing:
+def lay_out(diagram: Diagram) -> Drawing | None:
+    """None if the graph is too large or too tangled, to lay out or to read."""
+    if len(diagram.boxes) > _MOST_BOXES or _rows_passed(diagram) > _MOST_ROWS_PASSED:
+        return None
     placed = json.loads(_graph(diagram).draw(format="json0", prog="dot"))
     objects = {each["name"]: each for each in placed.get("objects", ())}
     edges = {int(each["id"]): each for each in placed.get("edges", ())}
@@ -80,6 +84,14 @@ def lay_out(diagram: Diagram) -> Drawing:
     ]
     groups = [(caption, _bounds(objects[f"cluster{index}"])) for index, caption in enumerate(diagram.groups)]
     return Drawing(_bounds(placed), boxes, arrows, groups)
+
+
+def _rows_passed(diagram: Diagram) -> int:
+    """About how many rows of boxes the arrows pass by. Graphviz adds a hidden node for each, and orders them all."""
+    rows = dict.fromkeys(diagram.boxes, 0)
+    for arrow in diagram.arrows:
+        rows[arrow.end] = max(rows[arrow.end], rows[arrow.start] + 1)
+    return sum(max(abs(rows[arrow.end] - rows[arrow.start]) - 1, 0) for arrow in diagram.arrows)
 
 
 def _graph(diagram: Diagram) -> Any:

@@ -12,7 +12,6 @@ from selenium import webdriver
 
 import siloom
 from siloom.report import render
-from siloom.report.layout import MOST_BOXES
 
 NAMES = ["<script>alert(1)</script>", '"><img src=x>&amp;', r"$\frac{1}$ \N {{ 7*7 }}", "全連接 </svg>"]
 
@@ -124,7 +123,11 @@ def test_a_section_with_nothing_to_show_is_left_out(show, options, sections):
 
 def test_a_huge_design_gets_a_bounded_page(show, cnn):
     manifest = copy.deepcopy(cnn.manifest)
-    manifest["layers"] = [{**manifest["layers"][0], "node": f"n{i}"} for i in range(5 * MOST_BOXES)]
+    manifest["layers"] = [{**manifest["layers"][0], "node": f"n{i}"} for i in range(2000)]
     texts = show(render(manifest))
     assert texts("#graph") == []
     assert "1,500 more" in texts("#layers .note")[0]
+
+    del manifest["layers"][60:]
+    manifest["links"] = [{**manifest["links"][0], "source": a, "target": b} for b in range(60) for a in range(b)]
+    assert "too large to draw" in show(render(manifest))("#dataflow")[0]
