@@ -1,6 +1,7 @@
 """The long campaign. Run it as `make campaign`, or as `PYTHONPATH=tests python -m campaign`."""
 
 import argparse
+import gc
 import itertools
 import signal
 import sys
@@ -15,7 +16,7 @@ from .cases import cases
 from .levels import check_hardware, check_software
 
 EXAMPLES_A_SEED = 50
-THOROUGH_SHARE = 8
+THOROUGH_SHARE = 10
 HANG_SECONDS = 120  # of this process's CPU time, for one graph
 
 
@@ -103,6 +104,7 @@ def main():
     parser.add_argument("--no-shrink", action="store_true", help="keep a failing graph as it was drawn")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
+    gc.set_threshold(100_000)  # The IR is all cycles, and collecting them often is slow.
     signal.signal(signal.SIGVTALRM, hang)
     failures = run("rtl", check_hardware, options.rtl, options.seed + 10**6, options)
     return bool(failures + run("software", check_software, options.software, options.seed, options))

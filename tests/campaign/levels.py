@@ -1,5 +1,6 @@
 """Compile one case as a user would, and check its values after every pass and at last in RTL."""
 
+from contextlib import nullcontext
 from unittest import mock
 
 import lowered
@@ -13,6 +14,7 @@ from siloom.dialects.syntax import listed
 from siloom.lowering.onnx_to_qint import approximations
 from siloom.runner import Runner
 from siloom.targets import Engine
+from siloom.targets.fabric import FabricTarget
 
 FLOAT_ERROR = 2.0**-44  # of decoding codes, which is done in float64
 STALL_PERCENT = 35
@@ -119,7 +121,9 @@ def _order(marks):
 
 
 def _compile(checker):
-    with mock.patch("siloom.pipeline.Runner", return_value=checker):
+    """Placement's trial lowering would double the work, and the real one refuses all that it does."""
+    trial = nullcontext() if checker.thorough else mock.patch.object(FabricTarget, "refusals", return_value={})
+    with trial, mock.patch("siloom.pipeline.Runner", return_value=checker):
         return siloom.compile(checker.case.model, all_fabric=True, **checker.case.options)
 
 
