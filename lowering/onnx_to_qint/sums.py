@@ -125,9 +125,13 @@ def _fit_by_counting(
 
 
 def _comes_near_zero(terms: Sequence[tuple[int, Range]], bias: int, margin: int) -> bool:
-    """Whether the sum may lie within `margin` of zero. The widest term is let range over all the integers."""
+    """Whether the sum may lie within `margin` of zero. The two terms with most values need no listing.
+
+    Of those two, the one that moves the sum further is let range over all the integers, which makes it a modulus.
+    """
     moving = sorted((term for term in terms if term[0]), key=lambda term: term[1].hi - term[1].lo)
-    *listed, (slope, (first, last)), (period, _) = [(0, Range(0, 0)), *moving]
+    *listed, one, other = [(0, Range(0, 0)), *moving]
+    (slope, (first, last)), (period, _) = sorted((one, other), key=lambda t: abs(t[0]) * (t[1].hi - t[1].lo + 1))
     for point in itertools.product(*(range(lo, hi + 1) for _, (lo, hi) in listed)):
         start = bias + slope * first + sum(multiplier * x for (multiplier, _), x in zip(listed, point, strict=True))
         above, below = (
