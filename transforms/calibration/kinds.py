@@ -28,7 +28,7 @@ KINKED = frozenset(
 SMOOTH = frozenset(
     {"Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh"}
     | {"Celu", "Elu", "Erf", "Exp", "Gelu", "HardSwish", "Log", "Mish", "Pow", "Reciprocal", "Selu", "Sigmoid"}
-    | {"Softplus", "Softsign", "Sqrt", "Swish"}
+    | {"Expm1", "Log1p", "Softplus", "Softsign", "Sqrt", "Swish"}
 )
 POINTWISE = AFFINE | KINKED | SMOOTH
 

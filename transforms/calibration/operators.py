@@ -20,6 +20,7 @@ from siloom.dialects.onnx.attributes import attribute_to_proto
 from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.support.integers import ceil_div
+from siloom.support.rounding import QONNX_ROUNDINGS, ROUNDINGS
 from siloom.transforms.calibration import kinds
 from siloom.transforms.calibration.kinds import kind_of, only_moves, sizes
 
@@ -29,16 +30,6 @@ type Kernel = Callable[..., Any]
 # A convolution unfolds this many elements at a time.
 UNFOLDED_ELEMENTS = 1 << 20
 
-_ROUNDINGS: dict[str, Callable[[Array], Array]] = {
-    "ROUND": np.rint,
-    "HALF_EVEN": np.rint,
-    "CEIL": np.ceil,
-    "FLOOR": np.floor,
-    "DOWN": np.trunc,
-    "UP": lambda x: np.sign(x) * np.ceil(np.abs(x)),
-    "HALF_UP": lambda x: np.sign(x) * np.floor(np.abs(x) + 0.5),
-    "HALF_DOWN": lambda x: np.sign(x) * np.ceil(np.abs(x) - 0.5),
-}
 _UFUNCS: dict[str, Kernel] = {
     "Add": np.add,
     "Erf": special.erf,
@@ -193,7 +184,10 @@ def _quant(op: OnnxOp, *operands: Array) -> Array:
     if signed and np.all(bits == 1):
         return np.asarray((np.where(steps >= 0, 1, -1).astype(x.dtype) - zero_point) * scale)
     low, high = (narrow - 2 ** (bits - 1), 2 ** (bits - 1) - 1) if signed else (0, 2**bits - 1 - narrow)
-    codes = _ROUNDINGS[op.attr("rounding_mode", "ROUND").upper()](np.clip(steps, low, high))
+    if (mode := op.attr("rounding_mode", "ROUND").upper()) not in QONNX_ROUNDINGS:
+        remedy = f"Use one of {', '.join(QONNX_ROUNDINGS)}."
+        raise CompileError(f"QONNX has no rounding mode {mode!r}", node=op.node_name, remedy=remedy)
+    codes = ROUNDINGS[QONNX_ROUNDINGS[mode]](np.clip(steps, low, high))
     return np.asarray((codes - zero_point) * scale, x.dtype)
 
 

@@ -18,7 +18,7 @@ from siloom.transforms.calibration.operators import kernel_for
 from siloom.transforms.calibration.plan import Plan
 from siloom.transforms.calibration.products import Product
 from siloom.transforms.calibration.sites import Role, Site, Use, sites_reached, uses_of
-from siloom.transforms.calibration.statistics import Correlations, Distribution
+from siloom.transforms.calibration.statistics import EXTREMES, Correlations, Distribution
 from siloom.transforms.calibration.weights import round_weights
 
 type Widths = Mapping[str, int]
@@ -101,7 +101,8 @@ class Simulation:
         def ranging(site: Site, value: SSAValue) -> Callable[[Array], None]:
             def see(x: Array) -> None:
                 require_finite(value, x)
-                self._seen[site].add(x)
+                # A constant, such as an initial state, has no tail: it counts as saturated.
+                self._seen[site].add(x.repeat(EXTREMES, 0) if value in self.executor.constants else x)
 
             return see
 
