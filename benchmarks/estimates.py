@@ -94,21 +94,23 @@ class Network(Graph):
         return self.op("MatMul", self.op("Flatten", x), self.layer_weights((channels * size * size, 10), 1))
 
 
-def compare(device, count):
+def compare(device, count, route):
     rows, errors = [], []
     for seed in range(FIRST_UNSEEN_SEED, FIRST_UNSEEN_SEED + count):
         network = Network(seed)
         design = siloom.compile(network.proto, cycles=network.cycles, device=device.source, use_dsp=network.use_dsp)
-        (result,) = synthesise(design, route=False)
+        (result,) = synthesise(design, route=route)
         pairs = list(zip(astuple(result.estimate), astuple(result.total), strict=True))
         errors.append([abs(estimate - measured) / max(measured, 1) for estimate, measured in pairs])
         name = f"{network.kind}, {network.bits} bits{'' if network.use_dsp else ', no DSP'}"
         rows.append([name, network.cycles, *(f"{estimate:g} / {measured:g}" for estimate, measured in pairs)])
+        rows[-1].append(result.routed and result.routed.fmax_mhz)
         print(*rows[-1], sep="; ", file=sys.stderr, flush=True)
     rows += [
-        [f"{name} error", "", *(f"{e:.0%}" for e in f(errors, 0))] for name, f in (("mean", np.mean), ("worst", np.max))
+        [f"{name} error", "", *(f"{e:.0%}" for e in f(errors, 0)), ""]
+        for name, f in (("mean", np.mean), ("worst", np.max))
     ]
-    print(table([f"{device.name}: estimated / measured", "cycles", "LUT", "FF", "DSP", "BRAM"], rows))
+    print(table([f"{device.name}: estimated / measured", "cycles", "LUT", "FF", "DSP", "BRAM", "routed MHz"], rows))
 
 
 def measured_units(seed, device):
@@ -145,11 +147,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="xc7z020", metavar="NAME|FILE")
     parser.add_argument("--designs", type=int, default=12, metavar="N")
+    parser.add_argument("--route", action="store_true", help="for an ECP5, also route each design; it asks for 100 MHz")
     parser.add_argument("--fit", action="store_true")
     arguments = parser.parse_args()
     device = load_device(arguments.device)
     if not arguments.fit:
-        return compare(device, arguments.designs)
+        return compare(device, arguments.designs, arguments.route)
     units = [unit for seed in range(min(arguments.designs, FIRST_UNSEEN_SEED)) for unit in measured_units(seed, device)]
     print("[luts]", *(f"{key} = {value}" for key, value in asdict(fit(units, device)).items()), sep="\n")
 

@@ -12,9 +12,7 @@ from numpy.typing import NDArray
 
 from siloom.dialects.rtl import Circuit, Signal, Wire, const
 from siloom.lowering.control import Counter, prefetched
-
-_LONGEST_RING = 3
-"""More interleaved accumulators than this are kept in a RAM."""
+from siloom.transforms.cost import LONGEST_RING
 
 
 class Stages:
@@ -75,7 +73,7 @@ class Stages:
         way = self._counter(fire, ways, "way")
         total = update(previous, self._counter(way.wraps, every, "term").first)
         held = oldest = m.reg(total, fire, name="total")
-        if ways > _LONGEST_RING:
+        if ways > LONGEST_RING:
             totals = m.ram(ways, fire, way.value, total, name="totals")
             oldest = m.reg(totals.read(way.following), fire, name="resumed")
         else:

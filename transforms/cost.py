@@ -23,6 +23,8 @@ DSP_CHAIN = 4
 """At most this many DSP blocks add their products in one cascade. Longer ones need their operands skewed."""
 ROWS_IN_A_RUN = 4
 """A LUT multiplier adds this many rows one after another, which bounds the delay. The runs then meet in a tree."""
+LONGEST_RING = 3
+"""More interleaved accumulators than this wait in a RAM."""
 BLOCK_DISCOUNT = 0.5
 """Blocks can do one job only, so a share of a device's blocks is cheaper than the same share of its LUTs."""
 REGISTERS_PER_LUT = 0.3

@@ -15,9 +15,6 @@ from siloom.transforms import cost
 from siloom.transforms.dp.pipeline import input_arrival
 from siloom.transforms.dp.timing import Graph
 
-_LONGEST_RING = 3
-"""More interleaved accumulators than this wait in a RAM."""
-
 
 def kernel_area(kernel: KernelOp, device: Device) -> Resources:
     """A pipelined kernel, with its counters and its handshake."""
@@ -104,7 +101,7 @@ def _accumulator_area(cell: Cell, device: Device) -> Resources:
         logic = Resources(lut=cell.width * (luts.compare + luts.mux))
     else:
         logic = Resources(dsp=1, lut=cell.width * luts.mux) if in_block else _adding(cell.width, device)
-    if ways <= _LONGEST_RING:
+    if ways <= cost.LONGEST_RING:
         return logic + Resources(ff=cell.width * ways)
     waiting = cost.memory(ways, cell.width, device, writable=True)
     return logic + waiting + Resources(ff=cell.width * (1 if waiting.bram else 2))
