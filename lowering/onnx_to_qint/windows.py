@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 from xdsl.ir import SSAValue
 
-from siloom.dialects.onnx import CHANNELS_LAST_DOMAINS, OnnxOp
+from siloom.dialects.onnx import OnnxOp
 from siloom.dialects.qint import Builder, shape_of
 from siloom.lowering.onnx_to_qint.values import Shape
 from siloom.support.arrays import Array
@@ -79,10 +79,6 @@ class Window:
         return np.moveaxis(grouped, (1, 2), (-3, -1)).reshape(len(array), *outputs, groups, -1)
 
 
-def is_channels_last(op: OnnxOp) -> bool:
-    return op.domain in CHANNELS_LAST_DOMAINS
-
-
 def channels_first(rank: int) -> list[int]:
     """The permutation that moves the last axis to second place."""
     return [0, rank - 1, *range(1, rank - 1)]
@@ -102,5 +98,7 @@ def read_window(op: OnnxOp, inputs: Shape, outputs: Shape, kernel: Shape) -> Win
         before = [(total + (mode == "SAME_LOWER")) // 2 for total in totals]
         pads = (*before, *(total - pad for total, pad in zip(totals, before, strict=True)))
     elif mode not in ("NOTSET", "VALID") or op.attr("output_shape"):
-        raise CompileError("its padding is implicit", remedy="Canonicalise the graph first.")
+        raise CompileError(
+            "its padding is implicit", remedy="Export it with explicit pads, not auto_pad or output_shape."
+        )
     return Window(inputs, outputs, kernel, strides, dilations, pads[:rank], pads[rank:])

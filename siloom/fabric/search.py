@@ -22,6 +22,7 @@ from siloom.fabric.options import FabricOptions
 from siloom.fabric.steps import Haste
 from siloom.runner import Runner
 from siloom.support.errors import CompileError
+from siloom.support.resources import Resources
 from siloom.transforms.flow.layers import Outline
 from siloom.transforms.flow.schedule import Timing, schedule, timing_of
 from siloom.transforms.qint.unroll import UnrollScans
@@ -126,14 +127,25 @@ class _Search:
             return schedule(only_function(module), self.options.device).timing
 
     def _latency_rung(self, loop_rung: int) -> int:
-        """Enough haste to leave stages for the clock; failing that, one stage for each kernel, or none."""
-        limit, top = self.options.latency, len(_HASTES) - 1
+        """Enough haste to leave stages for the clock; failing that, one stage for each kernel, or none.
+
+        Stages are given up rather than outgrow the device, if that makes the design fit.
+        """
+        limit, top, oversized = self.options.latency, len(_HASTES) - 1, []
         if limit is None or self.options.cycles == 1:
             return 0
         for most in (64, 1, 0):
             if self.guess(0, loop_rung, most).latency <= limit or self.guess(top, loop_rung, most).latency <= limit:
-                return _least(0, lambda rung: self.guess(rung, loop_rung, most).latency <= limit)  # noqa: B023
-        return top
+                rung = _least(0, lambda rung: self.guess(rung, loop_rung, most).latency <= limit)  # noqa: B023
+                if self._fits(rung, loop_rung):
+                    return rung
+                oversized.append(rung)
+        return oversized[0] if oversized else top
+
+    def _fits(self, rung: int, loop_rung: int) -> bool:
+        haste = Haste(_HASTES[rung], _HASTES[loop_rung])
+        layers, _ = steps.to_kernels(self.streams.clone(), self.options, haste, _quietly)
+        return sum((layer.estimate for layer in layers), Resources()).share_of(self.options.device.resources) <= 1
 
     def _build(self, loop_rung: int) -> Found:
         module, options = self.streams.clone(), self.options

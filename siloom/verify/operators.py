@@ -13,8 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
 
-from siloom.ports import ROUNDINGS
 from siloom.support.arrays import Array
+from siloom.support.rounding import QONNX_ROUNDINGS, ROUNDINGS
 
 OPERATORS: dict[str, Callable[..., Any]] = {}
 
@@ -41,7 +41,7 @@ def standard(op_type: str, *inputs: Array, **attributes: Any) -> Array:
 
 def _round(x: Array, mode: str = "half_even") -> Array:
     halves = np.rint(2 * x) / 2
-    mode = "half_even" if mode.lower() == "round" else mode.lower()
+    mode = QONNX_ROUNDINGS[mode.upper()]
     return ROUNDINGS[mode](np.where(np.abs(x - halves) <= _NOISE * np.maximum(np.abs(x), 1), halves, x))
 
 
@@ -276,7 +276,7 @@ def _conv_transpose(
     full = (sizes - 1) * stride + (kernel - 1) * dilation + 1 + np.array(output_padding or [0] * rank)
     before, after = np.reshape(pads or [0] * 2 * rank, (2, rank))
     if output_shape or auto_pad.startswith("SAME"):
-        total = full - (np.array(output_shape[-rank:]) if output_shape else sizes * stride)
+        total = full - (np.array(output_shape[-rank:]) if output_shape else np.minimum(sizes * stride, full))
         before = np.maximum(total + (auto_pad != "SAME_UPPER"), 0) // 2
         after = total - before
     y = np.zeros((len(x), group * weights.shape[1], *(full + np.maximum(-after, 0))))
