@@ -13,7 +13,7 @@ from siloom.lowering.onnx_to_qint.linear import NoCommonScale, multiples, unit_o
 from siloom.lowering.onnx_to_qint.primitives import ADD, MULTIPLY
 from siloom.lowering.onnx_to_qint.values import Constant, constant
 from siloom.support.arrays import Array, with_rank
-from siloom.support.errors import CompileError, Unquantised
+from siloom.support.errors import InvalidModel, Unquantised
 
 MAX_FLOAT_WEIGHT_BITS = 18  # floats that need more were never quantised
 
@@ -69,7 +69,7 @@ def as_integers(weights: Constant, axes: Sequence[int]) -> tuple[Array, Array]:
 def _factor_floats(data: Array, axes: tuple[int, ...]) -> tuple[Array, Array]:
     """Some exporters store weights as floats that are already whole multiples of a scale."""
     if not np.isfinite(data).all():
-        raise CompileError(
+        raise InvalidModel(
             "its weights are not all finite", remedy="Check the training run and export the model again."
         )
     for along in (tuple(range(data.ndim)), axes):
