@@ -6,7 +6,6 @@ from math import prod
 
 import numpy as np
 
-from siloom.dialects.onnx import CHANNELS_LAST_DOMAINS
 from siloom.dialects.qint import Builder
 from siloom.lowering.onnx_to_qint.exact import exact
 from siloom.lowering.onnx_to_qint.forcing import to_linear
@@ -15,7 +14,7 @@ from siloom.lowering.onnx_to_qint.moves import reshape, settle, take, transpose
 from siloom.lowering.onnx_to_qint.node import Node, handler
 from siloom.lowering.onnx_to_qint.products import by_scale, dot
 from siloom.lowering.onnx_to_qint.values import Constant, Deferred, Linear, Scaled, Settled, Value
-from siloom.lowering.onnx_to_qint.windows import Window, channels_first, channels_last, is_channels_last, read_window
+from siloom.lowering.onnx_to_qint.windows import Window, channels_first, channels_last, read_window
 from siloom.support.arrays import Array, with_rank
 from siloom.support.errors import CompileError, InvalidModel
 
@@ -26,17 +25,14 @@ def _operands(node: Node) -> tuple[Linear, Constant, int]:
     return to_linear(node.b, node.value(0)), node.constant(1), node.op.attr("group", 1)
 
 
-@handler("Conv", domains=("", *CHANNELS_LAST_DOMAINS))
+@handler("Conv")
 def conv(node: Node) -> Value:
-    b, (x, weights, groups), order = node.b, _operands(node), channels_first(len(node.shape))
-    last = is_channels_last(node.op)
-    if last:
-        x, weights = transpose(b, x, order), transpose(b, weights, order)
+    b, (x, weights, groups) = node.b, _operands(node)
     if x.shape[1] != weights.shape[1] * groups or weights.shape[0] % groups:
         raise InvalidModel(f"its weights, {list(weights.shape)}, do not fit {x.shape[1]} channels in {groups} groups")
-    window = read_window(node.op, x.shape[2:], node.shape[1:-1] if last else node.shape[2:], weights.shape[2:])
+    window = read_window(node.op, x.shape[2:], node.shape[2:], weights.shape[2:])
     result = _with_bias(_convolve(b, x, weights, window, groups), node.exact(2, 0))
-    return result if last else transpose(b, result, order)
+    return transpose(b, result, channels_first(len(node.shape)))
 
 
 def _with_bias(value: Linear, bias: Array) -> Linear:

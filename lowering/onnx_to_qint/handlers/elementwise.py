@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from siloom.dialects.onnx import CHANNELS_LAST_DOMAINS, OnnxOp, dtype_of
+from siloom.dialects.onnx import OnnxOp, dtype_of
 from siloom.lowering.onnx_to_qint import curves
 from siloom.lowering.onnx_to_qint.curves import CURVES, ERF, EXP, EXPM1, RECIPROCAL, SIGMOID, SOFTPLUS, TANH
 from siloom.lowering.onnx_to_qint.exact import each, exact, floats, square_root
@@ -212,11 +212,11 @@ def batch_norm(node: Node) -> tuple[Array, Array]:
     if np.any(variance <= 0) or not all(isinstance(number, Fraction) for number in variance.flat):
         raise InvalidModel("its variance plus epsilon is not a number above zero")
     gain = exact(weight / each(square_root, variance))
-    trailing = (1,) * (0 if node.op.domain in CHANNELS_LAST_DOMAINS else max(len(node.shape) - 2, 0))
+    trailing = (1,) * max(len(node.shape) - 2, 0)
     return gain.reshape(-1, *trailing), exact(bias - mean * gain).reshape(-1, *trailing)
 
 
-@handler("BatchNormalization", domains=("", *CHANNELS_LAST_DOMAINS))
+@handler("BatchNormalization")
 def batch_normalization(node: Node) -> Value:
     gain, offset = batch_norm(node)
     return apply(node.b, add(mul(X, gain), offset), node.value(0))

@@ -8,13 +8,12 @@ from functools import reduce
 import numpy as np
 from xdsl.ir import SSAValue
 
-from siloom.dialects.onnx import CHANNELS_LAST_DOMAINS
 from siloom.dialects.qint import Builder, range_of, shape_of
 from siloom.lowering.onnx_to_qint.exact import all_whole, exact, integers
 from siloom.lowering.onnx_to_qint.expressions import Evaluator, substitute
 from siloom.lowering.onnx_to_qint.forcing import of_one_integer, to_linear
 from siloom.lowering.onnx_to_qint.linear import levelled, linear, merged, plus, times, varies, with_code_for
-from siloom.lowering.onnx_to_qint.moves import is_narrow, reshape, settle, transpose
+from siloom.lowering.onnx_to_qint.moves import is_narrow, reshape, settle
 from siloom.lowering.onnx_to_qint.node import Node, handler, integer_limits
 from siloom.lowering.onnx_to_qint.pointwise import apply
 from siloom.lowering.onnx_to_qint.primitives import Round, X, mul, of
@@ -31,30 +30,17 @@ from siloom.lowering.onnx_to_qint.values import (
     Value,
     constant,
 )
-from siloom.lowering.onnx_to_qint.windows import Window, channels_first, channels_last, is_channels_last, read_window
+from siloom.lowering.onnx_to_qint.windows import Window, channels_first, read_window
 from siloom.support.arrays import compact, with_rank
 from siloom.support.errors import CompileError
 
-_DOMAINS = ("", *CHANNELS_LAST_DOMAINS)
-
 
 def _window(node: Node) -> Window:
-    spatial = slice(1, -1) if is_channels_last(node.op) else slice(2, None)
-    window = read_window(
-        node.op, node.value(0).shape[spatial], node.shape[spatial], tuple(node.op.attr("kernel_shape"))
-    )
+    window = read_window(node.op, node.value(0).shape[2:], node.shape[2:], tuple(node.op.attr("kernel_shape")))
     counts_padding = node.op.attr("count_include_pad", 0)
     if not counts_padding and not all(window.inside(axis).any(axis=1).all() for axis in range(window.rank)):
         raise CompileError("some of its windows hold nothing but padding")
     return window
-
-
-def _in_any_layout(node: Node, value: Value, pool: Callable[[Settled], Settled]) -> Settled:
-    """`pool` takes channels first."""
-    if not is_channels_last(node.op):
-        return pool(settle(value))
-    rank = len(node.shape)
-    return transpose(node.b, pool(transpose(node.b, settle(value), channels_first(rank))), channels_last(rank))
 
 
 def _pool(b: Builder, kind: str, x: SSAValue, window: Window, fill: int) -> SSAValue:
@@ -65,7 +51,7 @@ def _pool(b: Builder, kind: str, x: SSAValue, window: Window, fill: int) -> SSAV
     return b.transpose(b.reshape(pooled, (batch, *window.outputs, channels)), channels_first(rank + 2))
 
 
-@handler("MaxPool", domains=_DOMAINS)
+@handler("MaxPool")
 def max_pool(node: Node) -> Value:
     b, window = node.b, _window(node)
 
@@ -74,8 +60,8 @@ def max_pool(node: Node) -> Value:
         return greatest(b, value, axes, shape, lambda x: _pool(b, "max", x, window, range_of(x).lo))
 
     if is_narrow(node.value(0)):
-        return _in_any_layout(node, node.value(0), pool)
-    return Deferred(node.shape, (node.value(0),), lambda parts: _in_any_layout(node, parts[0], pool), ordered=True)
+        return pool(settle(node.value(0)))
+    return Deferred(node.shape, (node.value(0),), lambda parts: pool(settle(parts[0])), ordered=True)
 
 
 def greatest(
@@ -94,7 +80,7 @@ def greatest(
     return linear(pick(codes), gain, offset)
 
 
-@handler("AveragePool", domains=_DOMAINS)
+@handler("AveragePool")
 def average_pool(node: Node) -> Value:
     b, window = node.b, _window(node)
     # With `ceil_mode` a window may hang over the end of the padding too, and that part never counts.
@@ -123,7 +109,7 @@ def average_pool(node: Node) -> Value:
         # Small factors bring every window to one divisor, so that all positions share one requantiser.
         return linear(times(b, codes, common // counts), x.gain / common, offset / exact(counts))
 
-    return _in_any_layout(node, node.value(0), pool)
+    return pool(settle(node.value(0)))
 
 
 def _reduced_axes(node: Node) -> list[int]:
