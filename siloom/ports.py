@@ -4,7 +4,7 @@ This is the executable form of a port's entry in the manifest.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,33 +12,7 @@ import numpy as np
 
 from siloom.support.arrays import Array
 from siloom.support.integers import ceil_div
-
-
-def _by_magnitude(rounding: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    return lambda x: np.sign(x) * rounding(np.abs(x))
-
-
-def _half_ceil(x: Array) -> Array:
-    # Not floor(x + 0.5): that sum itself rounds, and takes the float just below a half upwards.
-    below = np.floor(x)
-    return np.asarray(below + (x - below >= 0.5))
-
-
-def _half_floor(x: Array) -> Array:
-    return -_half_ceil(-x)
-
-
-ROUNDINGS: Mapping[str, Callable[[Array], Array]] = {
-    "half_even": np.rint,
-    "half_ceil": _half_ceil,
-    "half_floor": _half_floor,
-    "floor": np.floor,
-    "ceil": np.ceil,
-    "down": np.trunc,
-    "up": _by_magnitude(np.ceil),
-    "half_up": _by_magnitude(_half_ceil),
-    "half_down": _by_magnitude(_half_floor),
-}
+from siloom.support.rounding import ROUNDINGS
 
 
 @dataclass(frozen=True)

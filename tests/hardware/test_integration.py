@@ -12,7 +12,8 @@ from graphs import Graph, dense_network, random_inputs
 
 import siloom
 from siloom.integration import render
-from siloom.ports import ROUNDINGS, Port
+from siloom.ports import Port
+from siloom.support.rounding import ROUNDINGS
 
 HOSTILE = 'in */ "$x" [exit] `y \\\n#error ??/'
 

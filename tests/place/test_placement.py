@@ -199,3 +199,24 @@ def test_a_scikit_learn_classifier():
     assert "MatMul" not in host_nodes(design)
     assert np.abs(outputs["scores"] - scores).max() < 0.04
     assert np.mean(outputs["label"] == labels) > 0.97
+
+
+@pytest.mark.parametrize("scale", [0.0, np.nan])
+def test_a_bad_scale_of_the_weights_is_named_unless_their_layer_is_on_the_host(scale):
+    g = Graph()
+    x = g.qdq(g.op("MatMul", g.dequantize(g.input("x", [1, 4]), 0.1), g.weights([4, 4])), 0.1)
+    weights = g.dequantize(np.ones((4, 3), np.int8), scale, name="weights")
+    model = g.model(y=g.quantize(g.op("MatMul", x, weights, name="last"), 0.1))
+    with pytest.raises(CompileError, match="node 'weights': its scale is"):
+        siloom.compile(model, cycles=4)
+    assert siloom.compile(model, cycles=4, place={"last": "host"}).manifest["host_ops"]
+
+
+@pytest.mark.parametrize("place", ["fabric", "host"])
+def test_round_to_zero_is_calibrated_placed_and_verified(place):
+    g = Graph()
+    x = g.op("MatMul", g.input("x", [1, 4], np.float32), g.floats([4, 4]))
+    x = g.quant(x, 0.25, 5, rounding="ROUND_TO_ZERO", name="rounder")
+    model = g.model(y=g.op("MatMul", x, g.floats([4, 2])))
+    design = siloom.compile(model, cycles=4, calibration=random_inputs(model, 40), place={"rounder": place})
+    assert design.verify(only="model", samples=8)

@@ -17,6 +17,7 @@ from siloom.transforms.onnx.rewriting import Replacement, Rule
 from siloom.transforms.onnx.values import permutation, producer, rank_of
 
 _LARGEST_GROUP = 128
+_QUANTISERS = ("QuantizeLinear", "DequantizeLinear")
 
 
 def sinking(op: OnnxOp) -> Sequence[Rule]:
@@ -25,7 +26,7 @@ def sinking(op: OnnxOp) -> Sequence[Rule]:
 
 def _takes_any_order(op: Operation) -> bool:
     """Whether the op would do the same on permuted operands, with no change but to its `axis`."""
-    if not isinstance(op, OnnxOp) or op.domain or not op.is_newest or op.op_type.endswith("uantizeLinear"):
+    if not isinstance(op, OnnxOp) or op.domain or not op.is_newest or op.op_type in _QUANTISERS:
         return False
     entry = ONE_TO_ONE.get(op.op_type)
     if entry is None or entry.row_major or len(op.results) != 1:

@@ -16,6 +16,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from siloom.dialects.onnx import Graph, OnnxOp, constant_value, dtype_of, set_tensor_name, shape_of, tensor_name
 from siloom.support.arrays import Array
+from siloom.support.rounding import QONNX_ROUNDINGS
 
 type _Rounding = Callable[[Graph, SSAValue], SSAValue]
 
@@ -25,19 +26,19 @@ def _by_magnitude(rounding: _Rounding) -> _Rounding:
 
 
 _ROUNDINGS: dict[str, _Rounding] = {
-    "ROUND": lambda g, x: g.op("Round", x),
-    "HALF_EVEN": lambda g, x: g.op("Round", x),
-    "FLOOR": lambda g, x: g.op("Floor", x),
-    "CEIL": lambda g, x: g.op("Ceil", x),
-    "DOWN": _by_magnitude(lambda g, x: g.op("Floor", x)),
-    "UP": _by_magnitude(lambda g, x: g.op("Ceil", x)),
-    "HALF_UP": _by_magnitude(lambda g, x: g.op("Floor", g.op("Add", x, 0.5))),
-    "HALF_DOWN": _by_magnitude(lambda g, x: g.op("Ceil", g.op("Sub", x, 0.5))),
+    "half_even": lambda g, x: g.op("Round", x),
+    "floor": lambda g, x: g.op("Floor", x),
+    "ceil": lambda g, x: g.op("Ceil", x),
+    "down": _by_magnitude(lambda g, x: g.op("Floor", x)),
+    "up": _by_magnitude(lambda g, x: g.op("Ceil", x)),
+    "half_up": _by_magnitude(lambda g, x: g.op("Floor", g.op("Add", x, 0.5))),
+    "half_down": _by_magnitude(lambda g, x: g.op("Ceil", g.op("Sub", x, 0.5))),
 }
 
 
 def _rounding(op: OnnxOp) -> _Rounding | None:
-    return _ROUNDINGS.get(str(op.attr("rounding_mode", "FLOOR" if op.op_type == "Trunc" else "ROUND")).upper())
+    name = str(op.attr("rounding_mode", "FLOOR" if op.op_type == "Trunc" else "ROUND")).upper()
+    return _ROUNDINGS[QONNX_ROUNDINGS[name]] if name in QONNX_ROUNDINGS else None
 
 
 def _clamp(g: Graph, x: SSAValue, low: object, high: object) -> SSAValue:

@@ -76,7 +76,7 @@ class PickKernels(ModulePass):
         targets = {name: find_target(name) for name in [*(wish.target for wish in wishes), *pins.values()]}
         refused = {name: target.refusals(op, assignments(self.input_types)) for name, target in targets.items()}
         off_fabric = {each: refused[FABRIC][each] for each in ops if each in refused.get(FABRIC, {})}
-        check_valid(off_fabric, pins)
+        check_valid(refused.get(FABRIC, {}), ops, pins)
         if not self.calibrated:
             check_quantised(main_function(op), off_fabric, pins)
         if self.all_fabric and off_fabric:

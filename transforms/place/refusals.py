@@ -1,24 +1,33 @@
 """Turn the fabric's reasons for refusing operators into errors, where moving them to the host would be wrong."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from siloom.dialects.place import FABRIC
 from siloom.support.errors import CompileError, InvalidModel, Unquantised
-from siloom.transforms.place.dataflow import QUANTISERS, components, label, op_type, operators
+from siloom.transforms.place.dataflow import QUANTISERS, components, label, op_type, operators, producers
 
 type Refusals = Mapping[Operation, CompileError]
 
 _SIGNS_OF_QUANTISATION = (*QUANTISERS, "DequantizeLinear", "MultiThreshold", "Trunc", "MatMulInteger")
 
 
-def check_valid(refused: Refusals, pins: Mapping[Operation, str]) -> None:
-    """Raise a fault of the model itself, such as a zero scale, unless the user has put that node off the fabric."""
+def check_valid(refused: Refusals, ops: Sequence[Operation], pins: Mapping[Operation, str]) -> None:
+    """Raise a fault of the model itself, such as a zero scale, unless the user has put that node off the fabric.
+
+    What is not among `ops` computes a constant, and goes wherever its readers go.
+    """
     excused = {label(op) for op, target in pins.items() if target != FABRIC}
+    needed = {op for op in ops if label(op) not in excused}
+    pending, placed = list(needed), set(ops)
+    while pending:
+        constants = set(producers(pending.pop())) - placed - needed
+        needed |= constants
+        pending += constants
     for op, reason in refused.items():
-        if isinstance(reason, InvalidModel) and (node := reason.node or label(op)) not in excused:
+        if isinstance(reason, InvalidModel) and op in needed and (node := reason.node or label(op)) not in excused:
             raise InvalidModel(reason.cause, node=node, remedy=reason.remedy)
 
 
