@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from siloom.ports import Tensor
 from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
-from siloom.support.files import write_atomically
+from siloom.support.files import LFS_POINTER, refuse_lfs_pointer, write_atomically
 from siloom.tables import read_table
 
 type Samples = str | PathLike[str] | Mapping[str, ArrayLike] | ArrayLike
@@ -89,6 +89,8 @@ def _read_file(path: Path, tensors: Sequence[Tensor]) -> dict[str, ArrayLike]:
     try:
         if path.stat().st_size == 0:
             raise CompileError(f"{path} is empty", remedy="Give a file with at least one sample.")
+        with path.open("rb") as file:
+            refuse_lfs_pointer(file.read(len(LFS_POINTER)), str(path))
         if path.suffix.lower() in _TABLE_SUFFIXES:
             names = [name for tensor in tensors for name in _column_names(tensor.name, math.prod(tensor.shape))]
             return _split_columns(read_table(path, names), tensors)

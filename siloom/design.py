@@ -126,6 +126,8 @@ def load(path: str | PathLike[str]) -> Design:
     except OSError as error:
         raise CompileError(f"cannot read {error.filename or folder}: {error.strerror}", remedy=_AGAIN) from None
     for name, expected in described["files"].items():
+        if name in files and digest(unix := files[name].replace(b"\r\n", b"\n")) == expected:
+            files[name] = unix  # Git may have changed the line ends.
         if name.startswith("model/") and (name not in files or digest(files[name]) != expected):
             raise CompileError(f"{folder / name} {'has changed' if name in files else 'is missing'}", remedy=_AGAIN)
     return Design(described, files)

@@ -1,7 +1,6 @@
 """Read and verify IR text, and report a fault as a few lines: its place, its rule, and never the weights."""
 
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +15,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from siloom.support import limits
 from siloom.support.errors import CompileError
+from siloom.support.files import decode_text, refuse_lfs_pointer
 
 # A comment, a string that may lack its end, or a bracket. Possessive, where xDSL's own takes exponential time to fail.
 _SIGNIFICANT = re.compile(r'//[^\n]*+|"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+(?P<end>"?)|[\[\]{}]')
@@ -132,6 +132,8 @@ class _Parser(Parser):
         self.source = source
         self.expanded = 0
         self.counted: dict[int, BytesAttr] = {}
+        self.aliased = 0
+        self.alias_lengths: dict[str, int] = {}
         super().__init__(ctx, source.text, source.name)
 
     def parse_operation(self) -> Operation:
@@ -169,6 +171,17 @@ class _Parser(Parser):
             except CompileError as error:
                 self.raise_error(str(error), start)
 
+    def _parse_alias_def(self) -> None:
+        name, before = self._current_token.text, self.pos + self.aliased
+        super()._parse_alias_def()  # type: ignore[no-untyped-call]
+        self.alias_lengths[name] = self.pos + self.aliased - before
+
+    def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: Any) -> Any:
+        """Aliases that each use the one before twice are quick to read, and would never finish printing."""
+        self.aliased += self.alias_lengths.get(("!" if is_type else "#") + attr_or_dialect_name, 0)
+        limits.ALIASED_TEXT.check(self.aliased, "the text")
+        return super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
+
     def _parse_location(self) -> LocationAttr:
         """MLIR defines its location aliases at the end of the file, where xDSL cannot look ahead to them."""
         token = self._current_token
@@ -187,6 +200,7 @@ def decode(data: bytes, name: str) -> str:
     """The text of a file of IR."""
     if not data or data.isspace():
         raise SyntaxFault(f"{name} is empty", remedy="Check the command that wrote it.")
+    refuse_lfs_pointer(data, name)
     with suppress(UnicodeDecodeError):
-        return data.decode("utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
+        return decode_text(data)
     raise SyntaxFault(f"{name} is not UTF-8 text", remedy="If it is an ONNX model, give its name the suffix .onnx.")

@@ -110,6 +110,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError:
         print("siloom-opt: error: out of memory", file=sys.stderr)
         return 1
+    except RecursionError:  # Aliases can nest more deeply than the brackets of the text do.
+        print("siloom-opt: error: the IR is nested too deeply", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:

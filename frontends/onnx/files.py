@@ -11,10 +11,9 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto
 from siloom.frontends.onnx.nesting import subgraphs
 from siloom.support import limits
 from siloom.support.errors import CompileError
-from siloom.support.files import read_file, write_atomically
+from siloom.support.files import LFS_POINTER, read_file, refuse_lfs_pointer, write_atomically
 
 _AGAIN = "Download or export the model again."
-_LFS_POINTER = b"version https://git-lfs"
 _OTHER_FORMATS = {
     rb"PK\x03\x04": "a zip archive, such as a PyTorch or Keras checkpoint",
     rb"\x89HDF": "an HDF5 file, such as a Keras checkpoint",
@@ -67,11 +66,6 @@ def parse_model(data: bytes, name: str) -> ModelProto:
     return model
 
 
-def refuse_lfs_pointer(data: bytes, name: str) -> None:
-    if data.startswith(_LFS_POINTER):
-        raise CompileError(f"{name} is a Git LFS pointer, and not the file itself", remedy="Run `git lfs pull`.")
-
-
 def load_external_data(model: ModelProto, path: Path) -> None:
     """Bring into the model the weights that it keeps in files within the folder of its own file, `path`."""
     tensors = [*_graph_tensors(model.graph), *(t for f in model.functions for n in f.node for t in _node_tensors(n))]
@@ -105,7 +99,7 @@ def _locate(tensor: TensorProto, model_path: Path) -> tuple[Path, int, int]:
             remedy = "Copy that file, which was exported with the model, into the model's folder."
             raise CompileError(f"{subject} is in {location!r}, which is missing", remedy=remedy)
         with file.open("rb") as stream:
-            refuse_lfs_pointer(stream.read(len(_LFS_POINTER)), location)
+            refuse_lfs_pointer(stream.read(len(LFS_POINTER)), location)
         size, offset = file.stat().st_size, int(entries.get("offset", 0))
         length = int(entries.get("length", size - offset))
     except (OSError, ValueError) as error:

@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from siloom.frontends.onnx.files import refuse_lfs_pointer
 from siloom.frontends.paddle.program import Tensor
 from siloom.support.errors import CompileError
-from siloom.support.files import read_file
+from siloom.support.files import read_file, refuse_lfs_pointer
 
 ELEMENT_TYPES = {0: "?", 1: "<i2", 2: "<i4", 3: "<i8", 4: "<f2", 5: "<f4", 6: "<f8", 20: "u1", 21: "i1"}
 """NumPy's name for each number of Paddle's `VarType`."""

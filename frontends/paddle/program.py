@@ -12,10 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from siloom.frontends.onnx.files import refuse_lfs_pointer
 from siloom.support import limits
 from siloom.support.errors import CompileError
-from siloom.support.files import read_file
+from siloom.support.files import read_file, refuse_lfs_pointer
 from siloom.transforms.paddle.node import EXPORT_REMEDY
 
 _ELEMENT_TYPES = {

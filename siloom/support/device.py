@@ -4,7 +4,6 @@ A device is a TOML file. The built-in ones lie in `devices/` beside this module,
 """
 
 import tomllib
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass, fields
 from functools import cache
 from importlib.resources import files
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from siloom.support.errors import CompileError
+from siloom.support.files import decode_text
 from siloom.support.integers import ceil_div
 from siloom.support.limits import DEVICE_BYTES
 from siloom.support.resources import Resources
@@ -133,11 +133,9 @@ def load_device(name_or_path: str | PathLike[str] | Device = DEFAULT_DEVICE) -> 
 
 
 def _read(path: Path) -> str:
-    """Editors on Windows begin a file with a byte order mark, and may write UTF-16."""
     DEVICE_BYTES.check(path.stat().st_size, f"the device file {str(path)!r}")
-    data = path.read_bytes()
     try:
-        return data.decode("utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
+        return decode_text(path.read_bytes())
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text") from None
 

@@ -2,11 +2,14 @@
 
 import os
 import shutil
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
 from pathlib import Path
 
 from siloom.support import limits
 from siloom.support.errors import CompileError
+
+LFS_POINTER = b"version https://git-lfs"
 
 
 def read_file(path: Path) -> bytes:
@@ -18,6 +21,17 @@ def read_file(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise CompileError(f"cannot read {path}: {error.strerror}", remedy="Check the path.") from None
+
+
+def refuse_lfs_pointer(data: bytes, name: str) -> None:
+    """A clone made without Git LFS has a few lines of text in place of each large file."""
+    if data.startswith(LFS_POINTER):
+        raise CompileError(f"{name} is a Git LFS pointer, and not the file itself", remedy="Run `git lfs pull`.")
+
+
+def decode_text(data: bytes) -> str:
+    """Editors on Windows begin a file with a byte-order mark, and may write UTF-16."""
+    return data.decode("utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
 
 
 def write_atomically(path: Path, data: bytes) -> None:

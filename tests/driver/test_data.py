@@ -153,3 +153,10 @@ def test_any_text_gives_a_message_or_samples(tmp_path_factory, text):
 def test_what_is_saved_loads_again(tmp_path, name):
     save_samples(tmp_path / name, {"file": ROWS})
     assert loaded(tmp_path / name).tolist() == ROWS[:, None].tolist()
+
+
+@pytest.mark.parametrize("name", ["x.npz", "x.csv"])
+def test_a_git_lfs_pointer(tmp_path, name):
+    (tmp_path / name).write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n")
+    with pytest.raises(CompileError, match="git lfs pull"):
+        loaded(tmp_path / name)

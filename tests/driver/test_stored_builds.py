@@ -1,5 +1,6 @@
 """Builds that earlier releases wrote. They must go on working, so add one for a new format and never remake one."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -19,3 +20,10 @@ def test_a_stored_build_runs_verifies_and_reports(name):
         assert np.array_equal(design.run(x, engine)["y"], np.cumsum(2 * hidden, axis=1))
     assert design.verify(samples=4, tolerance=1e-9)
     assert "running" in design.report()
+
+
+def test_a_build_to_which_git_gave_windows_line_ends(tmp_path):
+    build = shutil.copytree(STORED / "format1", tmp_path / "build")
+    for path in (path for path in build.rglob("*") if path.suffix in (".json", ".mlir", ".sv")):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert siloom.load(build).files == siloom.load(STORED / "format1").files

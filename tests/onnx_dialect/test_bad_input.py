@@ -177,3 +177,22 @@ def test_xdsl_diagnostics_hold_no_weights(which):
 def test_bad_command_line(capsys, words):
     assert opt.main(words) == 1
     assert capsys.readouterr().err.startswith("siloom-opt: error: ")
+
+
+@pytest.mark.parametrize(
+    "first, line, count, cause",
+    [
+        ("#a0 = 1", "#a{1} = [#a{0}, #a{0}]", 40, "characters in the aliases"),
+        ("!a0 = i8", "!a{1} = tuple<!a{0}, !a{0}>", 40, "characters in the aliases"),
+        ("#a0 = 1", "#a{1} = [[[[#a{0}]]]]", 400, "nested too deeply"),
+    ],
+)
+def test_aliases_built_from_aliases(tmp_path, capsys, first, line, count, cause):
+    lines = [
+        first,
+        *(line.format(i, i + 1) for i in range(count)),
+        f"module attributes {{a.b = {first[0]}a{count}}} {{}}",
+    ]
+    (tmp_path / "in.mlir").write_text("\n".join(lines))
+    assert opt.main([str(tmp_path / "in.mlir")]) == 1
+    assert cause in capsys.readouterr().err
