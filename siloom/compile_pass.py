@@ -11,6 +11,7 @@ from siloom.options import Options
 from siloom.pipeline import input_types, placement_passes
 from siloom.prepare import prepare, quantise
 from siloom.runner import Runner
+from siloom.support.device import DEFAULT_DEVICE
 from siloom.targets import Job
 from siloom.targets.fabric import lower_to_hardware, lower_to_integers
 from siloom.transforms.place.pick_kernels import assignments
@@ -30,7 +31,7 @@ class Compile(ModulePass):
     clock_mhz: int | float = Options.clock_mhz
     latency: int | None = None
     combinational: bool = False
-    device: str = "xc7z020"
+    device: str = DEFAULT_DEVICE
     use_dsp: bool = True
     input_types: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()

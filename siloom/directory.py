@@ -35,6 +35,13 @@ def is_inside(name: str) -> bool:
     return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and "\0" not in name
 
 
+def file_of(files: Mapping[str, bytes], name: str) -> bytes:
+    """A file that a build's manifest names, though the user may have deleted it."""
+    if name not in files:
+        raise CompileError(f"the build lacks {name}", remedy="Compile or update it again.")
+    return files[name]
+
+
 def check_writable(directory: Path) -> None:
     """Refuse, before a long compile, a directory that the result could not be saved in."""
     try:

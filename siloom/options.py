@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from os import PathLike
 
 from siloom.data import Samples
+from siloom.support.device import DEFAULT_DEVICE
 from siloom.support.errors import CompileError
 
 
@@ -19,7 +20,7 @@ class Options:
     clock_mhz: float = 100.0
     latency: int | None = None
     combinational: bool = False
-    device: str | PathLike[str] = "xc7z020"
+    device: str | PathLike[str] = DEFAULT_DEVICE
     use_dsp: bool = True
     bus_width: int | None = None
     reloadable: bool = False
@@ -72,14 +73,3 @@ class Options:
             )
         if self.all_fabric and (elsewhere := [node for node, target in self.place.items() if target != "fabric"]):
             raise CompileError("--place contradicts --all-fabric", node=elsewhere[0], remedy="Drop one of them.")
-
-
-def by_input[T](given: T | Mapping[str, T], inputs: Sequence[str], flag: str) -> dict[str, T]:
-    """Resolve an option of the form `[NAME=]VALUE` against a model's inputs."""
-    named: dict[str, T] = dict(given) if isinstance(given, Mapping) else {"": given}
-    if unknown := [name for name in named if name and name not in inputs]:
-        raise CompileError(
-            f"{flag} names {unknown[0]!r}, which is not an input of the model",
-            remedy=f"Its inputs are {', '.join(map(repr, inputs))}.",
-        )
-    return {name: named[name if name in named else ""] for name in inputs if name in named or "" in named}

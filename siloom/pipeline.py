@@ -19,11 +19,12 @@ from siloom.dialects.place import COST, FABRIC, CallOp
 from siloom.frontends.onnx import export_model
 from siloom.lowering.emit import module_name
 from siloom.lowering.onnx_to_qint.inputs import declared_grid
-from siloom.options import Options, by_input
+from siloom.options import Options
 from siloom.prepare import Model, describe_tensor, prepare, quantise, read_model
 from siloom.program import PROGRAM, calls, take_segment
 from siloom.runner import Runner
 from siloom.support.device import Device, load_device
+from siloom.support.inputs import by_input
 from siloom.targets import Compiled, Job, get_target
 from siloom.transforms import place
 from siloom.transforms.place.extract import as_model

@@ -12,7 +12,7 @@ from siloom.data import load_samples
 from siloom.dialects.onnx import dtype_of, input_names, main_function, shape_of
 from siloom.frontends import paddle
 from siloom.frontends.onnx import import_model, load_model
-from siloom.options import Options, by_input
+from siloom.options import Options
 from siloom.ports import Tensor
 from siloom.runner import Runner
 from siloom.support.arrays import Array
@@ -43,11 +43,10 @@ def prepare(module: ModuleOp, options: Options, runner: Runner) -> None:
     """Take the part of the graph that was asked for, fix its shapes at one sample, and simplify it."""
     if options.outputs:
         with runner.step("cut-outputs", module):
-            cut_outputs(module, list(dict.fromkeys(options.outputs)))
+            cut_outputs(module, options.outputs)
     runner(StripZipMap(), module)
     with runner.step("fix-shapes", module):
-        shapes = by_input(options.input_shapes, input_names(main_function(module)), "--input-shape")
-        runner.notices += fix_shapes(module, {name: tuple(shape) for name, shape in shapes.items()})
+        runner.notices += fix_shapes(module, options.input_shapes)
     with runner.step("optimize", module):
         optimize(module)
     require_converted(module)

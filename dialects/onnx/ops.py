@@ -29,7 +29,7 @@ from siloom.dialects.onnx.structure import YieldOp
 from siloom.dialects.onnx.types import NONE, UNKNOWN
 from siloom.support.errors import CompileError
 
-_RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
+RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
 _CONSTANT_DTYPES = {"int": np.int64, "float": np.float32, "string": object}
 
 
@@ -103,7 +103,7 @@ class OnnxOp(Operation):
             training = self.constant(2)
             return training is not None and not training.any()
         inner = (op for region in self.regions for block in region.blocks for op in block.ops)
-        return self.op_type not in _RANDOM and all(op.is_deterministic for op in inner if isinstance(op, OnnxOp))
+        return self.op_type not in RANDOM and all(op.is_deterministic for op in inner if isinstance(op, OnnxOp))
 
     def input(self, key: int | str) -> SSAValue | None:
         """An operand by position or by its name in the schema, or None if it is omitted."""

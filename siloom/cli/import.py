@@ -1,22 +1,26 @@
-"""`siloom import`: an ONNX model as text in the onnx dialect."""
+"""`siloom import`: a model as text in the onnx dialect."""
 
 import argparse
 from pathlib import Path
 
 import siloom
-from siloom.support.files import write_atomically
+from siloom.support.files import refuse_overwriting, write_atomically
 from siloom.support.printing import elided_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, help="an .onnx file")
+    parser.add_argument("model", type=Path, help="an ONNX file, or a Paddle inference model (.json)")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="where to write (default: standard output)")
     parser.add_argument("--optimize", action="store_true", help="run the target-independent passes first")
     parser.add_argument("--elide", action="store_true", help="leave out the weights; such text is only for reading")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    module = siloom.import_model(arguments.model)
+    from siloom.frontends import paddle
+
+    refuse_overwriting(arguments.output, arguments.model)
+    is_paddle = arguments.model.suffix.lower() in paddle.SUFFIXES
+    module = paddle.import_paddle(arguments.model) if is_paddle else siloom.import_model(arguments.model)
     if arguments.optimize:
         siloom.optimize(module)
     text = elided_text(module) if arguments.elide else str(module)

@@ -8,7 +8,7 @@ from pathlib import Path
 from siloom.cli.flags import add_calibration_flags, add_model_flags, options_from
 from siloom.progress import Progress
 from siloom.support.errors import CompileError
-from siloom.support.files import write_atomically
+from siloom.support.files import refuse_overwriting, write_atomically
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,9 +31,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise CompileError("quantising needs typical inputs", remedy="Add --calibration FILE.")
     if options.input_types:
         raise CompileError("--input-type describes a port, and a file has none", remedy="Give it to `siloom compile`.")
-    for path in filter(None, (arguments.file, arguments.report)):
-        if path.resolve() in (Path(arguments.model).resolve(), Path(arguments.calibration).resolve()):
-            raise CompileError(f"writing {path} would destroy an input", remedy="Choose another name.")
+    for path in (arguments.file, arguments.report):
+        refuse_overwriting(path, arguments.model, arguments.calibration)
     wishes = CalibrationOptions(options.bits or 8, options.layer_bits, options.max_error, arguments.format)
     with Progress() as show:
         runner = Runner(None, show)

@@ -8,6 +8,7 @@ from siloom.data import as_csv, check_output_path, save_samples
 from siloom.progress import Progress
 from siloom.simulation import SIMULATORS, Result
 from siloom.support.errors import CompileError
+from siloom.support.files import refuse_overwriting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,8 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     design = load(arguments.directory)
     if arguments.results:
         check_output_path(arguments.results, len(design.outputs))
-        if arguments.results.resolve() == arguments.inputs.resolve():
-            raise CompileError(f"the outputs would overwrite the inputs, {arguments.inputs}", remedy="Change -o.")
+        refuse_overwriting(arguments.results, arguments.inputs)
     simulated: dict[str, Result] = {}
     with Progress() as show:
         show("running")

@@ -34,6 +34,11 @@ def decode_text(data: bytes) -> str:
     return data.decode("utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
 
 
+def refuse_overwriting(output: Path | None, *inputs: str | os.PathLike[str]) -> None:
+    if output is not None and output.resolve() in (Path(each).resolve() for each in inputs):
+        raise CompileError(f"writing {output} would overwrite an input", remedy="Choose another name.")
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace the file at `path` in one step, or not at all."""
     _replace(path, lambda target: target.write_bytes(data))

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from siloom.directory import file_of
 from siloom.manifest import Manifest
 from siloom.support.errors import CompileError
 from siloom.support.resources import Resources
@@ -64,7 +65,5 @@ def synthesise(
 def _copy_sources(files: Mapping[str, bytes], segment: Manifest, folder: Path) -> list[str]:
     """The tools work on a copy, so they leave nothing in the build."""
     for name in (*segment["sources"], *segment["images"]):
-        if name not in files:
-            raise CompileError(f"the build lacks {name}", remedy="Compile the model again.")
-        (folder / PurePosixPath(name).name).write_bytes(files[name])
+        (folder / PurePosixPath(name).name).write_bytes(file_of(files, name))
     return [PurePosixPath(name).name for name in segment["sources"]]

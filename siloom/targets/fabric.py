@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 from siloom.dialects import qint
 from siloom.dialects.interpreter import only_function
 from siloom.dialects.place import FABRIC, Layout, Place, Precision
+from siloom.directory import file_of
 from siloom.manifest import rounded
 from siloom.support.device import load_device
 from siloom.support.errors import CompileError
@@ -116,10 +117,7 @@ def _updated(module: ModuleOp, built: Compiled | None) -> tuple[dict[str, bytes]
         raise CompileError("it does not fit the hardware: other operators go to the fabric", remedy=REMEDY)
     entry, first = dict(built.entry), FabricSegment(built.entry, built.files).model
     check_fit(first, module)
-    names = [*entry["sources"], *entry["images"]]
-    if lost := [name for name in names if name not in built.files]:
-        raise CompileError(f"the build has lost {lost[0]}", remedy="Compile the first model again.")
-    files = {name: built.files[name] for name in names}
+    files = {name: file_of(built.files, name) for name in (*entry["sources"], *entry["images"])}
     if registers := entry["registers"]:
         files[registers["places"]] = built.files[registers["places"]]
         files[registers["writes"]] = writes(registers, files, module)

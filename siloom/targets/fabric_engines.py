@@ -9,12 +9,12 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 
 from siloom.dialects import interpreter
+from siloom.directory import file_of
 from siloom.ir_text import Source
 from siloom.ports import Port
 from siloom.registry import context
 from siloom.simulation import Simulation
 from siloom.support.arrays import Array
-from siloom.support.errors import CompileError
 from siloom.support.files import write_atomically
 from siloom.targets import Engine, Entry, Executable
 
@@ -35,9 +35,7 @@ class FabricSegment(Executable):
         registers = self.entry.get("registers")
         if not registers or not registers["updated"]:
             return b""
-        if registers["writes"] not in self._files:
-            raise CompileError(f"the build has lost {registers['writes']}", remedy="Run siloom update again.")
-        return self._files[registers["writes"]]
+        return file_of(self._files, registers["writes"])
 
     def run(self, arrays: Sequence[Array], samples: int, engine: Engine) -> Sequence[Array]:
         if engine.name == "model":
@@ -67,9 +65,7 @@ class FabricSegment(Executable):
         with tempfile.TemporaryDirectory(prefix="siloom-") as folder:
             rtl = Path(folder)
             for name in (*self.entry["sources"], *self.entry["images"]):
-                if name not in self._files:
-                    raise CompileError(f"the build has lost {name}", remedy="Compile the model again.")
-                write_atomically(rtl / Path(name).name, self._files[name])
+                write_atomically(rtl / Path(name).name, file_of(self._files, name))
             with Simulation(
                 rtl, self.entry, simulator=engine.simulator, probes=probes, waveform=engine.waveform, writes=self.update
             ) as simulation:

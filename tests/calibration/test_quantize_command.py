@@ -48,7 +48,7 @@ def test_both_formats_give_the_same_hardware_results(quantize, name, bits):
     [
         ([], "--calibration FILE"),
         (["--calibration", "data.npy", "--input-type", "int8"], "siloom compile"),
-        (["--calibration", "data.npy", "-o", "float.onnx"], "would destroy"),
+        (["--calibration", "data.npy", "-o", "float.onnx"], "would overwrite"),
         (["--calibration", "data.npy", "--bits", "40"], "from 2 to 16"),
         (["--calibration", "nan.npy"], "NaN"),
         (["--calibration", "empty.csv"], "empty"),

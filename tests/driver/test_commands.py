@@ -145,7 +145,7 @@ def edit_manifest(change):
         (edit_manifest(lambda manifest: manifest["files"].update({"../x.npz": ""})), "is damaged"),
         (lambda: Path("build/model/fabric_0.mlir").write_text("func"), "fabric_0.mlir has changed"),
         (lambda: Path("build/model/program.mlir").unlink(), "program.mlir is missing"),
-        (lambda: Path("build/rtl/net.sv").unlink(), "lost rtl/net.sv"),
+        (lambda: Path("build/rtl/net.sv").unlink(), "lacks rtl/net.sv"),
         (lambda: Path("build/rtl/net.sv").write_text("module"), "error"),
     ],
 )

@@ -201,3 +201,12 @@ def test_commands_round_trip_a_model_with_external_data(cli, tmp_path):
     assert cli("import", tmp_path / "modèle 1.onnx", "-o", tmp_path / "m.mlir").status == 0
     assert cli("export", tmp_path / "m.mlir", "-o", tmp_path / "back.onnx").status == 0
     np.testing.assert_array_equal(run(onnx.load(tmp_path / "back.onnx"), x=X)[0], 2 * X)
+
+
+@pytest.mark.parametrize("command", ["import", "export"])
+def test_a_command_does_not_write_over_its_input(cli, tmp_path, command):
+    source = model("g (float[2,3] x) => (float[2,3] y) { y = Neg(x) }")
+    data = source.SerializeToString() if command == "import" else str(siloom.import_model(source)).encode()
+    (path := tmp_path / "m").write_bytes(data)
+    assert "would overwrite" in cli(command, path, "-o", path).err
+    assert path.read_bytes() == data

@@ -35,6 +35,10 @@ def test_paddle_ops_are_visible_survive_text_and_then_all_go(tmp_path):
     np.testing.assert_allclose(run(siloom.export_model(module), inputs)[0], expected, atol=1e-5)
 
 
+def test_the_import_command_gives_onnx_operators(cli, tmp_path):
+    assert '"onnx.Conv"' in cli("import", small_cnn(tmp_path)[0]).out
+
+
 @pytest.mark.parametrize("suffix", [".json", ".pdiparams"])
 def test_either_file_names_the_model_even_with_a_byte_order_mark_in_an_odd_folder(tmp_path, suffix):
     (folder := tmp_path / "mon modèle").mkdir()

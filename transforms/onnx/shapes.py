@@ -28,6 +28,7 @@ from siloom.dialects.onnx.inference import has_rule
 from siloom.dialects.onnx.types import element_of
 from siloom.support import limits
 from siloom.support.errors import CompileError
+from siloom.support.inputs import by_input
 from siloom.transforms.onnx.batch import Rebatcher
 from siloom.transforms.onnx.folding import Folder
 from siloom.transforms.onnx.rewriting import apply_rules
@@ -37,15 +38,16 @@ from siloom.transforms.onnx.versions import upgrades
 type Shape = tuple[int, ...]
 
 
-def fix_shapes(module: ModuleOp, shapes: Mapping[str, Sequence[int]] | None = None) -> list[str]:
+def fix_shapes(module: ModuleOp, shapes: Sequence[int] | Mapping[str, Sequence[int]] | None = None) -> list[str]:
     """Fix every input's shape, and return a notice for each batch size that this changes.
 
-    An input takes its shape from `shapes`, where the name "" stands for a model's only input. Otherwise its leading
+    An input takes its shape from `shapes`, where the name "" stands for all the others. Otherwise its leading
     axis is the batch and becomes 1, and any other symbolic axis is an error.
     """
     function = main_function(module)
     inputs = dict(zip(input_names(function), function.args, strict=True))
-    given = _by_input(shapes or {}, list(inputs))
+    named: dict[str, Sequence[int]] = by_input({} if shapes is None else shapes, list(inputs), "--input-shape")
+    given = {name: tuple(shape) for name, shape in named.items()}
     tensors = {name: x for name, x in inputs.items() if element_of(x) is not None}
     batched = any(len(shape_of(x) or ()) > 1 for x in tensors.values())
     wanted: dict[SSAValue, Shape] = {x: _wanted_shape(name, x, given.get(name), batched) for name, x in tensors.items()}
@@ -62,16 +64,6 @@ def fix_shapes(module: ModuleOp, shapes: Mapping[str, Sequence[int]] | None = No
     _propagate(function, folder, rebatcher)
     apply_rules(module)
     return notices
-
-
-def _by_input(shapes: Mapping[str, Sequence[int]], names: list[str]) -> dict[str, Shape]:
-    listed = ", ".join(map(repr, names))
-    for name in shapes:
-        if not name and len(names) != 1:
-            raise CompileError(f"the model has the inputs {listed}", remedy="Name one: --input-shape NAME=1,3,32,32.")
-        if name and name not in names:
-            raise CompileError(f"--input-shape names {name!r}, which is not an input", remedy=f"The inputs: {listed}.")
-    return {name or names[0]: tuple(shape) for name, shape in shapes.items()}
 
 
 def _spell(shape: Sequence[int | None]) -> str:

@@ -7,9 +7,9 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from siloom.dialects.onnx import OnnxOp, shape_of, tensor_name
+from siloom.dialects.onnx.ops import RANDOM
 
 QUANTISERS = ("QuantizeLinear", "Quant", "BipolarQuant")
-_RANDOM = ("Random", "Bernoulli", "Multinomial")
 
 
 def reads(op: Operation) -> list[SSAValue]:
@@ -29,7 +29,7 @@ def operators(function: FuncOp) -> list[Operation]:
     found = []
     *body, _ = function.body.block.ops
     for op in body:
-        if varying.intersection(reads(op)) or (isinstance(op, OnnxOp) and op.op_type.startswith(_RANDOM)):
+        if varying.intersection(reads(op)) or op_type(op) in RANDOM:
             varying.update(op.results)
             found.append(op)
     return found

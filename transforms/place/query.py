@@ -16,6 +16,7 @@ from xdsl.ir import Operation, SSAValue
 
 from siloom.dialects.onnx import dtype_of
 from siloom.dialects.place import Layout, Place, Precision
+from siloom.support.device import DEFAULT_DEVICE
 from siloom.support.errors import CompileError
 from siloom.transforms.place.dataflow import components, elements
 
@@ -32,7 +33,7 @@ CODING_NS = 3
 class Platform:
     """What costs depend on."""
 
-    device: str = "xc7z020"
+    device: str = DEFAULT_DEVICE
     clock_mhz: float = 100.0
     use_dsp: bool = True
 

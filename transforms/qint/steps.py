@@ -15,7 +15,7 @@ from siloom.dialects import qint
 from siloom.dialects.qint import Builder, constant_value, range_of, shape_of
 from siloom.dialects.qint.arrays import exact
 from siloom.support.arrays import Array, compact, with_rank
-from siloom.support.device import Device, load_device
+from siloom.support.device import DEFAULT_DEVICE, Device, load_device
 from siloom.transforms import cost
 from siloom.transforms.qint.lines import Line, Stairs, fit_line, fit_line_with_ties, fit_two_lines
 from siloom.transforms.qint.rewriting import rewrite
@@ -35,7 +35,7 @@ class ImplementSteps(ModulePass):
 
     name = "qint-implement-steps"
     cycles: int = 256
-    device: str = "xc7z020"
+    device: str = DEFAULT_DEVICE
     use_dsp: bool = True
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
