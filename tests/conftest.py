@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from checkout import ROOT
 from hypothesis import HealthCheck, settings
 
 from siloom.cli import main
-
-ROOT = Path(__file__).parent.parent
 
 # So that a bare `.venv/bin/pytest` finds the same programs as `make test`.
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), str(ROOT / ".tools/bin"), os.environ["PATH"]])

@@ -1,8 +1,8 @@
 """Small float models of the kinds that people calibrate, each from `x` to `y`, and onnxruntime as their reference."""
 
 import numpy as np
-import onnxruntime
 from graphs import Graph
+from rewrites import session
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
@@ -97,13 +97,10 @@ def samples(model, count, seed=0):
 
 
 def by_onnxruntime(model, inputs):
-    """The first output for each sample, with no graph optimisation, whose integer kernels vary between processors."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    """The first output for each sample."""
+    runtime = session(model)
     feeds = ({name: x[i : i + 1] for name, x in inputs.items()} for i in range(len(next(iter(inputs.values())))))
-    return np.concatenate([session.run(None, feed)[0] for feed in feeds])
+    return np.concatenate([runtime.run(None, feed)[0] for feed in feeds])
 
 
 def relative_error(got, want):

@@ -13,12 +13,16 @@ from siloom.dialects.onnx import OnnxOp
 from siloom.registry import PASSES, factories
 
 
-def run(model, inputs):
-    """The outputs of onnxruntime, with its own rewrites turned off."""
+def session(model):
+    """onnxruntime with its own rewrites turned off, since their integer kernels vary between processors."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads, options.log_severity_level = 1, 4
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def run(model, inputs):
+    return session(model).run(None, inputs)
 
 
 def sample(model, symbolic=2, seed=0):

@@ -3,11 +3,11 @@
 import ast
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from checkout import ROOT
 
-PACKAGE = Path(__file__).parent.parent / "siloom"
+PACKAGE = ROOT / "siloom"
 RANKS = {"support": 0, "dialects": 1, "transforms": 2, "frontends": 3, "lowering": 3}
 DRIVER = 4
 

@@ -4,16 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+from checkout import PIP_OFFLINE, ROOT
 from graphs import dense_network, random_inputs
 
-ROOT = Path(__file__).parent.parent
 SOURCES = ("siloom", "dialects", "frontends", "lowering", "transforms")
-OFFLINE = ("--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check")
 
 
 def call(*words, **options):
@@ -34,7 +32,7 @@ def checkout(tmp_path):
 
 
 def as_wheel(checkout):
-    call(sys.executable, "-m", "pip", "wheel", *OFFLINE, "--wheel-dir", checkout / "dist", checkout)
+    call(sys.executable, "-m", "pip", "wheel", *PIP_OFFLINE, "--wheel-dir", checkout / "dist", checkout)
     return next((checkout / "dist").glob("*.whl"))
 
 
@@ -48,7 +46,7 @@ def as_git_url(checkout):
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])
 def test_an_installed_copy_compiles_and_runs(tmp_path, checkout, package):
     site, model = tmp_path / "site", dense_network((4, 2))
-    call(sys.executable, "-m", "pip", "install", *OFFLINE, "--no-compile", "--target", site, package(checkout))
+    call(sys.executable, "-m", "pip", "install", *PIP_OFFLINE, "--no-compile", "--target", site, package(checkout))
     shutil.rmtree(checkout)
     assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"siloom", "bin"}
 

@@ -1,12 +1,11 @@
 """The manual's links lead somewhere, and every page can be reached from the README."""
 
 import re
-from pathlib import Path
 
 import pytest
+from checkout import DOCS, ROOT
 
-ROOT = Path(__file__).parent.parent.resolve()
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def prose(page):

@@ -1,14 +1,14 @@
 """The pages under docs/reference/ say what the code says now."""
 
 import runpy
-from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
+from checkout import ROOT
 
 from siloom import registry
 
-SCRIPT = runpy.run_path(str(Path(__file__).parent.parent / "scripts" / "references.py"))
+SCRIPT = runpy.run_path(str(ROOT / "scripts" / "references.py"))
 
 
 @pytest.mark.parametrize("name", SCRIPT["PAGES"])

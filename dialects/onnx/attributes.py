@@ -235,4 +235,4 @@ def attribute_to_proto(name: str, attribute: Attribute, kind: int | None = None)
         raise ValueError(f"attribute {name!r} is of no kind that ONNX has")
     value = to_python(attribute, kind)
     value = [convert(item) for item in value] if isinstance(value, list) else convert(value)
-    return helper.make_attribute(name, value, attr_type=found)  # type: ignore[arg-type]
+    return helper.make_attribute(name, value, attr_type=found)

@@ -49,7 +49,7 @@ class OnnxOp(Operation):
     traits = traits_def(_Effects())
 
     @classmethod
-    def create(cls, **parts: Any) -> "OnnxOp":  # type: ignore[override]
+    def create(cls, **parts: Any) -> "OnnxOp":
         """An op of this class, or of the older version that its attributes call for."""
         operands = parts.get("operands", ())
         written = {key: adopt(a) for key, a in parts.get("attributes", {}).items() if CustomOp.is_onnx_attribute(key)}

@@ -1,16 +1,14 @@
 """Run the steps of docs/float-to-rtl.md, as they are written there."""
 
-import re
 import shlex
-from pathlib import Path
 
-GUIDE = Path(__file__).parents[2] / "docs" / "float-to-rtl.md"
+from checkout import fenced
 
 
 def test_the_guide_leads_to_verified_rtl(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     commands = []
-    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", GUIDE.read_text(), re.DOTALL | re.MULTILINE):
+    for language, text in fenced("float-to-rtl.md"):
         if language == "python":
             exec(text, {})
             continue

@@ -1,10 +1,9 @@
 """Device files, as users write them and as they get them wrong."""
 
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
+from checkout import blocks
 from dp.kernels import Kernel
 
 from siloom.dialects.dp.cells import Kind
@@ -48,7 +47,7 @@ def test_a_file_changes_only_what_it_names_of_its_base(tmp_path):
 
 
 def test_the_files_in_the_manual_load(tmp_path):
-    examples = re.findall(r"```toml\n(.*?)```", (Path(__file__).parents[2] / "docs/devices.md").read_text(), re.S)
+    examples = blocks("devices.md", "toml")
     assert len({load_device(written(tmp_path, example)).resources for example in examples}) == 2
 
 

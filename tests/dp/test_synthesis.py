@@ -3,9 +3,9 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from checkout import EXAMPLES
 from graphs import dense_network, residual_cnn
 
 import siloom
@@ -28,7 +28,7 @@ def test_estimates_lie_within_a_fifth_of_synthesis(tmp_path, cli):
 
 
 def test_the_example_meets_its_clock_after_routing(tmp_path):
-    script = Path(__file__).parents[2] / "examples/route_ecp5.py"
+    script = EXAMPLES / "route_ecp5.py"
     done = subprocess.run([sys.executable, script, "-o", tmp_path, "--cycles", "1536"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "which meets 100 MHz" in done.stdout

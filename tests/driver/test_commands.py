@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from checkout import EXAMPLES
 from graphs import Graph, dense_network, random_inputs
 from reference import evaluate
 
@@ -241,6 +242,6 @@ def test_progress_shows_only_on_a_terminal():
 
 
 def test_the_demo_reads_digits_in_rtl():
-    demo = Path(__file__).parents[2] / "examples/demo.py"
+    demo = EXAMPLES / "demo.py"
     printed = subprocess.check_output([sys.executable, demo, "--samples", "40"], text=True)
     assert float(printed.split("accuracy")[1].split("%")[0]) >= 90

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import fields
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+from checkout import DOCS, blocks
 from graphs import dense_network, random_inputs, residual_cnn
 from xdsl.parser import Parser
 
@@ -15,15 +15,13 @@ from siloom.cli import COMMANDS
 from siloom.options import Options
 from siloom.ports import Port
 
-DOCS = Path(__file__).parents[2] / "docs"
-
 
 def page(name):
     return (DOCS / f"{name}.md").read_text()
 
 
 def first_block(name, language):
-    return re.search(rf"```{language}\n(.*?)```", page(name), re.DOTALL)[1]
+    return blocks(f"{name}.md", language)[0]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -6,12 +6,11 @@ import runpy
 import shutil
 import subprocess
 import sys
-import textwrap
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+from checkout import EXAMPLES, PIP_OFFLINE, blocks
 from onnx.parser import parse_model
 from onnx.reference import ReferenceEvaluator
 from xdsl.parser import Parser
@@ -20,9 +19,6 @@ from xdsl.universe import Universe
 import siloom
 from siloom import registry
 
-ROOT = Path(__file__).parents[2]
-EXAMPLES = ROOT / "examples"
-OFFLINE = ("--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check")
 X = np.arange(-24, 24, dtype=np.int8).reshape(2, 12, 2)
 
 
@@ -51,7 +47,7 @@ def site(tmp_path_factory):
     """A folder into which pip has installed the example package."""
     folder = tmp_path_factory.mktemp("plugin")
     source = shutil.copytree(EXAMPLES / "plugin", folder / "source")
-    subprocess.check_call([sys.executable, "-m", "pip", "install", *OFFLINE, "--target", folder / "site", source])
+    subprocess.check_call([sys.executable, "-m", "pip", "install", *PIP_OFFLINE, "--target", folder / "site", source])
     return folder / "site"
 
 
@@ -111,11 +107,6 @@ def test_the_linalg_example_names_what_it_leaves_out():
     model = parse_model('<ir_version: 10, opset_import: ["": 21]> g (float[2] x) => (y) { y = Erf(x) }')
     with pytest.raises(siloom.CompileError, match="node 'y': this Erf has no lowering"):
         lowering.apply(siloom.context(), siloom.import_model(model))
-
-
-def blocks(page, language):
-    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    return [textwrap.dedent(block) for block in found]
 
 
 def test_the_guide_to_adding_an_operator_works(tmp_path):

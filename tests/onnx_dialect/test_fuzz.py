@@ -4,10 +4,10 @@ import contextlib
 import os
 import random
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
+from checkout import ROOT
 from graphs import residual_cnn
 from onnx import AttributeProto, ModelProto, TensorProto, defs, helper, numpy_helper
 from onnx.parser import parse_model
@@ -17,7 +17,7 @@ from siloom.frontends.onnx import files
 from siloom.ir_text import Source
 
 CASES = int(os.environ.get("SILOOM_FUZZ_CASES", "150"))
-ROUND_TRIPS = sorted((Path(__file__).parents[2] / "lit_tests").glob("*/roundtrip.mlir"))
+ROUND_TRIPS = sorted((ROOT / "lit_tests").glob("*/roundtrip.mlir"))
 AWKWARD = [0, 1, -1, 2, 3, -2, 7, 2**31, -(2**63), 2**63 - 1]
 MIXED = parse_model("""<ir_version: 10, opset_import: ["": 21, "lab": 1], producer_name: "p">
     g (float[n,3] x, bool c) => (float[?,?] y, z) <float[3] w = {1, 2, 3}, string[2] s = {"a", "b"}> {

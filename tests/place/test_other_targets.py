@@ -1,13 +1,11 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import onnx
+from checkout import EXAMPLES
 from graphs import Graph
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def test_another_package_adds_a_target_by_entry_point(tmp_path):
