@@ -68,6 +68,7 @@ PASSES: dict[str, str] = {
     "flow-fold": "siloom.transforms.flow.folding:Fold",
     "flow-generate-kernels": "siloom.transforms.flow.generate:GenerateKernels",
     "flow-extract-stores": "siloom.transforms.flow.stores:ExtractStores",
+    "flow-split-windows": "siloom.transforms.flow.windows:SplitWindows",
     "flow-fuse-kernels": "siloom.transforms.flow.fuse:FuseKernels",
     "flow-insert-forks": "siloom.transforms.flow.handshakes:InsertForks",
     "flow-cut-ready-chains": "siloom.transforms.flow.handshakes:CutReadyChains",

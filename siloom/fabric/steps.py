@@ -20,6 +20,7 @@ from siloom.transforms.flow.layers import Outline, outline
 from siloom.transforms.flow.legality import CheckFlow
 from siloom.transforms.flow.schedule import SizeFifos
 from siloom.transforms.flow.stores import ExtractStores
+from siloom.transforms.flow.windows import SplitWindows
 
 Run = Callable[[ModulePass, ModuleOp], None]
 
@@ -42,6 +43,7 @@ def to_kernels(module: ModuleOp, options: FabricOptions, haste: Haste, run: Run)
     run(Fold(cycles, options.device.source, options.use_dsp, *haste, port_cycles=on_bus), module)
     planned = outline(only_function(module), options.device, options.use_dsp)
     run(GenerateKernels(), module)
+    run(SplitWindows(options.device.source), module)
     run(ExtractStores(), module)
     run(FuseKernels(), module)
     if options.bus_width is not None:

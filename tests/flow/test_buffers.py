@@ -1,14 +1,20 @@
 """Moving elements about takes a few rows of buffer at any rate, and never a register as wide as the sample."""
 
+import random
+
 import numpy as np
 import pytest
 from flow.programs import assert_same_values, ops, program, sized
 from flow.test_folding import compiled, outline
+from flow.test_schedule import measured
 from graphs import Graph
 from lowered import lower
 
 from siloom.dialects import flow
 from siloom.dialects.flow import stream_of
+from siloom.dialects.interpreter import only_function
+from siloom.transforms.flow import windows
+from siloom.transforms.flow.schedule import timing_of
 
 
 def image(g, size, channels=4):
@@ -89,3 +95,38 @@ def test_a_side_input_that_is_also_wanted_late_is_not_held_back():
     streams = sized(source, 2400)
     assert_same_values(source, streams)
     assert most_held(streams) <= 24
+
+
+def window_sums(size, channels, kernel, stride=1, dilation=1, before=1):
+    def body(b, x):
+        count = -(-size // stride)
+        strides = [[stride, 0, 0], [0, stride, 0], [dilation, 0, 0], [0, dilation, 0], [0, 0, 1]]
+        window = b.view(x, (count, count, *kernel, channels), strides, [-before, -before, 0], fill=-9)
+        terms = kernel[0] * kernel[1] * channels
+        return [b.dot(b.reshape(window, (count, count, 1, terms)), np.arange(2 * terms).reshape(1, terms, 2) % 11 - 5)]
+
+    return program([(size, size, channels)], body)
+
+
+def test_a_wide_image_s_rows_are_held_once_for_each_row_of_the_window():
+    reorders = ops(sized(window_sums(128, 8, (3, 3)), 128 * 128), flow.ReorderOp)
+    assert sum(op.depth.value.data * len(op.reading.ports) for op in reorders) <= 3 * (2 * 128 + 16)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_window_in_two_stages_keeps_its_values_and_figures(seed, monkeypatch):
+    monkeypatch.setattr(windows, "_WORTHWHILE", np.inf)
+    pick = random.Random(seed).randint
+    size = pick(5, 8)
+    source = window_sums(size, pick(1, 3), (pick(2, 3), pick(2, 3)), pick(1, 2), pick(1, 2), pick(0, 2))
+    streams = sized(source, cycles := size * size // pick(1, 2), seed)
+    assert_same_values(source, streams)
+    assert measured(streams) == (claimed := timing_of(only_function(streams))) and claimed.interval <= cycles
+
+
+def test_a_window_in_two_stages_in_rtl(monkeypatch):
+    monkeypatch.setattr(windows, "_WORTHWHILE", np.inf)
+    g = Graph()
+    model = g.model(y=g.quantize(g.op("Conv", image(g, 6, 2), g.weights([1, 2, 3, 3], bits=3), pads=[1] * 4), 0.1))
+    assert len(ops(outline(model, cycles=36)[1], flow.ReorderOp)) == 2
+    assert compiled(model, cycles=36)["cycles_per_inference"] == 36

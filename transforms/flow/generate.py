@@ -154,10 +154,10 @@ class _Generator:
         return self.packed(value, min(paths, key=route_width)[-1])
 
     def _unit(self, folded: Folded) -> Sequence[SSAValue]:
-        unit, inputs = folded.unit, []
+        unit, inputs = folded.unit, list[SSAValue]()
         for index, (operand, intake) in enumerate(zip(unit.operands, folded.intakes, strict=True)):
             source = self.packed(operand.source, intake.stream.packing)
-            lanes = len(intake.nest.origins) // prod(phase.count for phase in intake.phases)
+            lanes = len(intake.nest.origins) // prod(phase.parts for phase in intake.phases)
             result = unit.operand_stream(folded.plan, index, intake.nest.steps, lanes)
             if intake.phases:
                 shape = intake.nest.steps, len(intake.nest.origins)

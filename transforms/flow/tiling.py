@@ -98,9 +98,9 @@ def tiled(nest: Nest, tiles: Sequence[Tile]) -> Nest | None:
 
 
 class Phase(NamedTuple):
-    """A choice among `count` parts of a beat, which moves on after every `hold` steps."""
+    """A choice among the `parts` of a beat, which moves on after every `hold` steps."""
 
-    count: int
+    parts: int
     hold: int
 
 
@@ -120,7 +120,7 @@ def in_whole_beats(nest: Nest, lanes: int) -> tuple[Nest, tuple[Phase, ...]] | N
         loops += [loop.scaled(loop.extent // count, count), Loop(count)]
         short.append(replace(loop, extent=count))
         phases.append(Phase(count, hold))
-    if prod(phase.count for phase in phases) > _MOST_PHASES:
+    if prod(phase.parts for phase in phases) > _MOST_PHASES:
         return None
     origins = positions(short, len(nest.limits))[:, np.newaxis] + nest.origins
     return replace(nest, loops=merged(loops), origins=origins.reshape(-1, origins.shape[-1])), tuple(phases)

@@ -1,0 +1,11 @@
+// RUN: siloom-opt %s -p flow-split-windows | filecheck %s
+
+// A 3 by 3 window on rows of 512 pixels: three ports on the rows, and then three on the columns.
+// CHECK:      [[COLUMNS:%.*]] = flow.reorder %x {{.*}} -> !flow.stream<62x512x3x{{.*}}, lanes 3>
+// CHECK-NEXT: flow.reorder [[COLUMNS]] {{.*}} lanes 9>
+!image = !flow.stream<64x512x!qint.int<0, 4294967295>>
+!windows = !flow.stream<62x510x9x!qint.int<0, 4294967295>, lanes 9>
+func.func @window(%x: !image) -> !windows {
+  %y = flow.reorder %x {extents = array<i64: 62, 510>, strides = #qint.ints<[[512], [1]]>, origins = #qint.ints<[[0], [1], [2], [512], [513], [514], [1024], [1025], [1026]]>} : (!image) -> !windows
+  func.return %y : !windows
+}
