@@ -19,7 +19,7 @@ from alkaid.trace.ops import quantize
 from matplotlib.figure import Figure
 
 import siloom
-from siloom.summary import table
+from siloom.support.columns import table
 from siloom.synthesis.tools import call, find
 from siloom.synthesis.yosys import PLAIN_ABC
 

@@ -20,7 +20,7 @@ from siloom.fabric import FabricOptions, build_fabric
 from siloom.lowering.flow_to_hw.units import list_units
 from siloom.lowering.onnx_to_qint import lower_to_qint
 from siloom.runner import Runner
-from siloom.summary import table
+from siloom.support.columns import table
 from siloom.support.device import LutCosts, load_device
 from siloom.synthesis import synthesise
 from siloom.synthesis.yosys import run_yosys

@@ -15,7 +15,7 @@ from pathlib import Path
 import onnx
 
 import siloom
-from siloom.summary import table
+from siloom.support.columns import table
 from siloom.verify.samples import random_samples
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))

@@ -21,7 +21,7 @@ from siloom.lowering.onnx_to_qint.reloadable import ReloadableBuilder, number_pa
 from siloom.lowering.onnx_to_qint.sharing import SharingBuilder
 from siloom.lowering.onnx_to_qint.values import Constant, Linear, Value
 from siloom.support.errors import CompileError
-from siloom.transforms.qint.rewriting import remove_unused
+from siloom.transforms.dead_code import remove_unused
 
 LABELLED_BITS = 16
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, NullForma
 from siloom.explore.points import Outcome
 from siloom.report.canvas import GREY, as_svg, styled
 from siloom.report.rows import RESOURCES
-from siloom.summary import cell, table
+from siloom.support.columns import cell, table
 
 _SMALLEST_SHARE = 1e-5
 """A design of wires alone uses nothing, which has no place on a logarithmic axis."""

@@ -8,7 +8,7 @@ from siloom.report import charts
 from siloom.report.dataflow import dataflow
 from siloom.report.layout import lay_out
 from siloom.report.rows import RESOURCES, bottlenecks, timeline_rows
-from siloom.summary import cell
+from siloom.support.columns import cell
 
 MOST_ROWS = 500
 

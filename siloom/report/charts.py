@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from siloom.report.canvas import BLUE, ORANGE, as_svg, styled
 from siloom.report.rows import RESOURCES, Span
-from siloom.summary import cell, short
+from siloom.support.columns import cell, short
 
 MOST_BARS = 80
 

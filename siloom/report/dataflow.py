@@ -5,7 +5,8 @@ from collections.abc import Hashable, Sequence
 from siloom.manifest import Manifest
 from siloom.report.layout import Arrow, Box, Diagram
 from siloom.report.rows import bottlenecks
-from siloom.summary import cell, cycles, short
+from siloom.summary import cycles
+from siloom.support.columns import cell, short
 
 _MOST_LINES = 8
 

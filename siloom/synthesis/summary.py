@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import asdict
 
 from siloom.manifest import Manifest, rounded
-from siloom.summary import short, table
+from siloom.support.columns import short, table
 from siloom.support.resources import Resources
 from siloom.synthesis import Measured
 

@@ -31,6 +31,7 @@ from siloom.transforms.calibration.simulation import MAX_BITS, Scheme, Simulatio
 from siloom.transforms.calibration.sites import Use
 from siloom.transforms.calibration.splitting import split_fused_layers
 from siloom.transforms.calibration.widths import MIN_BITS, narrowest
+from siloom.transforms.dead_code import remove_unused
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def calibrate(
     arrays = _checked(function, samples)
     soften_masks(function)
     split_fused_layers(function)
-    rewriting.drop_unused(function)
+    remove_unused(function.body.block)
     plan = plan_quantizers(function)
     _check_layers(plan, options)
     if not plan.layers:
@@ -69,7 +70,7 @@ def calibrate(
     _check_format(plan, options.format)
     executor, products = _prepare(function, plan)
     if equalize(executor, plan.sites, products, arrays):
-        rewriting.drop_unused(function)
+        remove_unused(function.body.block)
         plan = plan_quantizers(function)
         executor, products = _prepare(function, plan)
     with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
@@ -80,7 +81,7 @@ def calibrate(
             scheme = narrowest(simulation, options.max_error, options.layer_bits)
         report = _report(simulation, scheme, options.bits if options.max_error is None else None)
     _write(scheme, options.format)
-    rewriting.drop_unused(function)
+    remove_unused(function.body.block)
     return report
 
 

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from siloom.support.columns import cell, table
+
 WORST_NAMED = 3
 
 
@@ -38,14 +40,14 @@ class CalibrationReport:
     def __str__(self) -> str:
         if not self.layers:
             return "The model is quantised already, so calibration changed nothing."
-        rows = [["layer", "operator", "weight bits", "input bits", "error here", "output error alone"]]
-        for layer in self.layers:
-            bits = [str(width or "-") for width in (layer.weight_bits, layer.input_bits)]
-            rows.append([layer.node, layer.op, *bits, f"{layer.error:.3%}", f"{layer.alone:.3%}"])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(f"{cell:{'<<>>>>'[i]}{widths[i]}}" for i, cell in enumerate(row)) for row in rows]
-        errors = ", ".join(f"{name} {error:.3%}" for name, error in self.outputs.items())
+        header = ["layer", "operator", "weight bits", "input bits", "error here", "output error alone"]
+        rows = [
+            [each.node, each.op, each.weight_bits, each.input_bits, f"{each.error:.3%}", f"{each.alone:.3%}"]
+            for each in self.layers
+        ]
+        lines = [table(header, rows, texts=2)]
+        errors = ", ".join(f"{cell(name)} {error:.3%}" for name, error in self.outputs.items())
         lines.append(f"Relative RMS error on {self.samples} calibration samples: {errors}")
         if self.worst:
-            lines.append(f"Most is lost in {', '.join(self.worst)}. Widen a layer with --layer-bits NODE=N.")
+            lines.append(f"Most is lost in {', '.join(map(cell, self.worst))}. Widen a layer with --layer-bits NODE=N.")
         return "\n".join(lines)

@@ -103,9 +103,3 @@ def _outside_loops(op: OnnxOp) -> Graph:
     while isinstance(parent := top.parent_op(), OnnxOp):
         top = parent
     return Graph(InsertPoint.before(top), op)
-
-
-def drop_unused(function: FuncOp) -> None:
-    for op in list(function.walk(reverse=True)):
-        if op.results and not any(result.first_use for result in op.results) and op.parent is not None:
-            op.parent.erase_op(op)

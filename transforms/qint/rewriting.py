@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, PatternRewriteWalker, RewritePattern, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint
 
 from siloom.dialects import qint
 from siloom.support.arrays import Array
+from siloom.transforms.dead_code import remove_unused
 
 type Rule = Callable[[qint.Builder, qint.QintOp], SSAValue | None]
 """Builds a value equal to the operation's result, or returns None."""
@@ -59,15 +60,6 @@ def tidy(module: ModuleOp) -> None:
         remove_unused(block)
         assert block.last_op is not None
         function.function_type = FunctionType.from_lists(block.arg_types, block.last_op.operand_types)
-
-
-def remove_unused(block: Block) -> None:
-    for op in reversed(list(block.ops)):
-        if op.results and not any(result.uses for result in op.results):
-            block.erase_op(op)
-        else:
-            for region in op.regions:
-                remove_unused(region.block)
 
 
 def producer[T: qint.QintOp](value: SSAValue, kind: type[T]) -> T | None:

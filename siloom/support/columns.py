@@ -1,0 +1,26 @@
+"""Figures and names in aligned columns, for a terminal."""
+
+from collections.abc import Sequence
+
+_NAME_WIDTH = 40
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]], texts: int = 1) -> str:
+    """Aligned columns: the first `texts` to the left, and the figures after them to the right."""
+    cells = [list(header), *([cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    aligned = ([f"{text:{'<' if i < texts else '>'}{widths[i]}}" for i, text in enumerate(row)] for row in cells)
+    return "\n".join("  ".join(row).rstrip() for row in aligned)
+
+
+def cell(value: object) -> str:
+    """A figure with its thousands marked, or a text with nothing unprintable in it."""
+    if isinstance(value, int | float):
+        return f"{value:,.1f}".removesuffix(".0")
+    # Names come from the model, and must not steer the terminal.
+    return "".join(c if c.isprintable() else "?" for c in ("-" if value is None else str(value)))
+
+
+def short(name: str) -> str:
+    """Exporters put a whole path in a name. Its end tells it from the others."""
+    return name if len(name) <= _NAME_WIDTH else f"...{name[3 - _NAME_WIDTH :]}"
