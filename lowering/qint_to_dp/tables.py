@@ -52,7 +52,7 @@ def step(path: Datapath, x: Word, thresholds: Sequence[Element], base: int) -> E
     count = limits.shape[1]
     if count == 0:
         return base
-    if schedule.depth == 1 and _table_is_cheaper(path, x, count):
+    if schedule.depth == 1 and count > 1 and _table_is_cheaper(path, x, count):
         ordered = limits[0].tolist()
         return tabulate(path, x, lambda value: base + bisect_right(ordered, value))
     if count <= SIDE_BY_SIDE:

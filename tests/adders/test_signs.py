@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
+from dp.kernels import Kernel
 
 from siloom.dialects.dp.cells import Kind
 from siloom.dialects.dp.circuit import Circuit
@@ -41,3 +42,13 @@ def test_any_one_bit_of_a_short_sum_or_difference_needs_no_chain(place):
     circuit, levels = fused(net, [word.bits[place] for word in words], x)
     assert (levels == (x @ [[1, 1, -1], [1, -1, 1], [1, 0, 0]] - [0, 0, 1]) >> place & 1).all()
     assert {cell.kind for cell in circuit.cells} == {Kind.INPUT, Kind.LUT}
+
+
+def test_a_binary_layer_ends_in_luts():
+    rng, kernel = np.random.default_rng(0), Kernel((12, 0, 1))
+    sums = kernel.dot(kernel.reshape(kernel.args[0], [1, 1, 12]), rng.choice([-1, 1], (1, 12, 4)))
+    circuit = kernel.finish(kernel.step(kernel.reshape(sums, [4]), rng.integers(-1, 2, (4, 1)))).check().circuit
+    last = [circuit.cells[circuit.drivers[bit >> 1]] for bit in circuit.result_bits()]
+    assert {cell.kind for cell in last} == {Kind.LUT}
+    chains = [cell for cell in circuit.cells if cell.kind is Kind.CHAIN]
+    assert all(circuit.last_reads[cell.net + cell.width - 2] >= 0 for cell in chains)
