@@ -23,6 +23,7 @@ from siloom.options import Options
 from siloom.prepare import Model, describe_tensor, prepare, quantise, read_model
 from siloom.program import PROGRAM, calls, take_segment
 from siloom.runner import Runner
+from siloom.support.columns import cell
 from siloom.support.device import Device, load_device
 from siloom.support.inputs import by_input
 from siloom.targets import Compiled, Job, get_target
@@ -181,9 +182,10 @@ def _warnings(whole: manifest.Manifest, device: Device) -> Iterator[str]:
     for entry in whole["model"]["inputs"]:
         if "type" in entry and all(port["tensor"] != entry["tensor"] for port in whole["inputs"]):
             yield f"--input-type has no effect on {entry['tensor']!r}, which does not go straight to the fabric"
-    for kind, used in whole["estimate"].items():
-        if used > (available := getattr(device.resources, kind)):
-            yield (
-                f"the design needs about {used:,g} {kind.upper()}s, and {device.name} has {available:,g}. "
-                "Raise --cycles, or choose a larger --device."
-            )
+    excess = ", ".join(
+        f"{cell(used)} {kind.upper()}s of {cell(available)}"
+        for kind, used in whole["estimate"].items()
+        if used > (available := getattr(device.resources, kind))
+    )
+    if excess:
+        yield f"the design needs about {excess} on {device.name}. Raise --cycles, or choose a larger --device."

@@ -8,7 +8,7 @@ from siloom.report import charts
 from siloom.report.dataflow import dataflow
 from siloom.report.layout import lay_out
 from siloom.report.rows import RESOURCES, bottlenecks, timeline_rows
-from siloom.support.columns import cell
+from siloom.support.columns import cell, short
 
 MOST_ROWS = 500
 
@@ -23,7 +23,7 @@ def render(manifest: Manifest) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["cell"] = cell
+    environment.filters |= {"cell": cell, "short": short}
     calibration = manifest["calibration"]
     timed = bool(manifest["layers"]) and not manifest["combinational"]
     pictures = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-_NAME_WIDTH = 40
+_NAME_END = 20
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]], texts: int = 1) -> str:
@@ -22,5 +22,5 @@ def cell(value: object) -> str:
 
 
 def short(name: str) -> str:
-    """Exporters put a whole path in a name. Its end tells it from the others."""
-    return name if len(name) <= _NAME_WIDTH else f"...{name[3 - _NAME_WIDTH :]}"
+    """Exporters put a whole path in a name. PyTorch's differ at the end, and TensorFlow Lite's at the start."""
+    return name if len(name) <= 2 * _NAME_END + 3 else f"{name[:_NAME_END]}...{name[-_NAME_END:]}"
