@@ -86,15 +86,12 @@ def test_a_pixel_shuffle_picks_from_whole_beats():
 
 
 def test_a_side_input_that_is_also_wanted_late_is_not_held_back():
-    def body(b, x, side):
-        slow = b.clamp(b.dot(b.reshape(x, (100, 1, 6)), np.arange(24).reshape(1, 6, 4) % 7 - 3), -8, 7)
-        shifted = b.add(b.reshape(slow, (100, 4)), side)
-        return [b.add(b.reduce("sum", shifted, [0]), side)]
-
-    source = program([(100, 6), (1, 4)], body)
-    streams = sized(source, 2400)
-    assert_same_values(source, streams)
-    assert most_held(streams) <= 24
+    g = Graph()
+    side, x = g.dequantize(g.input("v", [1, 5]), 0.03), g.dequantize(g.input("x", [1, 2, 10, 10]), 0.03)
+    shift = g.op("Reshape", g.qdq(g.op("MatMul", side, g.weights([5, 4])), 0.05), [1, 4, 1, 1])
+    x = g.qdq(g.op("Conv", x, g.weights([4, 2, 3, 3]), pads=[1] * 4), 0.05)
+    x = g.op("MatMul", g.op("Flatten", g.qdq(g.op("Add", x, shift), 0.05)), g.weights([400, 1]))
+    assert most_held(sized(lower(g.model(y=g.quantize(g.op("Add", x, side), 0.1))), 7200)) <= 60
 
 
 def window_sums(size, channels, kernel, stride=1, dilation=1, before=1):

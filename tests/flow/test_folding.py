@@ -1,6 +1,7 @@
 """What --cycles and --latency make of a model."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -91,6 +92,18 @@ def test_latency_is_bought_with_area():
     assert hurried["latency_cycles"] <= relaxed["latency_cycles"] // 3
     multipliers = [sum(layer["multipliers"] for layer in each["layers"]) for each in (relaxed, hurried)]
     assert multipliers[0] < multipliers[1] < 12 * 10 + 10 * 8 + 8 * 4
+
+
+def test_stages_are_given_up_before_the_device_is_outgrown():
+    def luts(device):
+        options = FabricOptions(cycles=120, latency=50, clock_mhz=400, device=device)
+        found = find_design(lower(dense_network((12, 10, 8, 4), bits=4)), options, Runner())
+        assert found.timing.latency <= 50
+        return sum(layer.estimate.lut for layer in found.outline.layers)
+
+    roomy = load_device()
+    tight = replace(roomy, resources=replace(roomy.resources, lut=luts(roomy) - 1))
+    assert luts(tight) <= tight.resources.lut
 
 
 def running_sum():
