@@ -12,9 +12,9 @@ from siloom.pipeline import input_types, placement_passes
 from siloom.prepare import prepare, quantise
 from siloom.runner import Runner
 from siloom.support.device import DEFAULT_DEVICE
+from siloom.support.inputs import assignments
 from siloom.targets import Job
 from siloom.targets.fabric import lower_to_hardware, lower_to_integers
-from siloom.transforms.place.pick_kernels import assignments
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from siloom.lowering.onnx_to_qint import handlers as handlers
 from siloom.lowering.onnx_to_qint.convert import convert, survey
 from siloom.lowering.onnx_to_qint.input_types import parse_input_type
 from siloom.support.errors import CompileError
+from siloom.support.inputs import assignments, by_input
 from siloom.transforms.qint import ImplementSteps, passes
 
 __all__ = ["ConvertOnnxToQint", "lower_to_qint", "parse_input_type", "unsupported"]
@@ -32,10 +33,7 @@ class ConvertOnnxToQint(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         function = main_function(op)
-        types: dict[str, str] = {}
-        for entry in sorted(self.input_types, key=lambda entry: "=" in entry):
-            name, equals, text = entry.rpartition("=")
-            types |= dict.fromkeys([name] if equals else input_names(function), text)
+        types: dict[str, str] = by_input(assignments(self.input_types), input_names(function), "input-types")
         lowered = convert(function, types, self.reloadable)
         for old in reversed(list(op.ops)):
             op.body.block.erase_op(old)

@@ -9,6 +9,7 @@ import numpy as np
 
 from siloom.lowering.onnx_to_qint.exact import Real
 from siloom.support.arrays import Array
+from siloom.support.rounding import QONNX_ROUNDINGS
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,10 @@ FLOOR = Rounding("floor", 0, 0, "up")
 CEIL = Rounding("ceil", 1, 1, "down")
 DOWN = Rounding("down", 0, 1, "away")
 
-QONNX_MODES = {
-    "ROUND": HALF_EVEN,
-    "HALF_EVEN": HALF_EVEN,
-    "FLOOR": FLOOR,
-    "CEIL": CEIL,
-    "DOWN": DOWN,
-    "ROUND_TO_ZERO": DOWN,
-    "UP": Rounding("up", 1, 0, "toward"),
-    "HALF_UP": Rounding("half_up", 0.5, 0.5, "away"),
-    "HALF_DOWN": Rounding("half_down", 0.5, 0.5, "toward"),
-}
+_MODES = (
+    *(HALF_EVEN, FLOOR, CEIL, DOWN),
+    Rounding("up", 1, 0, "toward"),
+    Rounding("half_up", 0.5, 0.5, "away"),
+    Rounding("half_down", 0.5, 0.5, "toward"),
+)
+QONNX_MODES = {spelling: mode for spelling, name in QONNX_ROUNDINGS.items() for mode in _MODES if mode.name == name}

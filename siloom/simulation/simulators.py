@@ -2,9 +2,7 @@
 
 import os
 import shutil
-import subprocess
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import ClassVar
 
 from siloom.simulation.bench import TOP
 from siloom.support.errors import CompileError
+from siloom.support.programs import call
 
 
 @dataclass(frozen=True)
@@ -74,32 +73,7 @@ class Simulator(ABC):
         """Give `read` each line that the bench prints."""
 
     def call(self, command: Sequence[str], read: Callable[[str], None] = lambda line: None) -> None:
-        # The caller's own make, if there is one, must not lend its flags to Verilator's.
-        environment = {key: value for key, value in os.environ.items() if key not in ("MAKEFLAGS", "MFLAGS")}
-        errors: list[str] = []
-        tail: deque[str] = deque(maxlen=3)
-        with subprocess.Popen(
-            command,
-            cwd=self.work,
-            env=environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        ) as process:
-            assert process.stdout is not None
-            try:
-                for line in process.stdout:
-                    read(line)
-                    tail.append(line)
-                    if len(errors) < 3 and "error" in line.lower():
-                        errors.append(line)
-            except BaseException:
-                process.kill()
-                raise
-        if process.returncode:
-            shown = "".join(f"\n  {line.strip()[:200]}" for line in errors or tail)
-            raise CompileError(f"{self.name} failed with status {process.returncode}:{shown}")
+        call(command, self.work, read, self.name)
 
 
 class Verilator(Simulator):

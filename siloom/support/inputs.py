@@ -1,8 +1,13 @@
-"""Options that give each of a model's inputs a value."""
+"""Options that give values to inputs or nodes, by name."""
 
 from collections.abc import Mapping, Sequence
 
 from siloom.support.errors import CompileError
+
+
+def assignments(words: Sequence[str]) -> dict[str, str]:
+    """A pass's arguments cannot be mappings, so one is written as `NAME=VALUE` words."""
+    return {name: value for name, _, value in (word.rpartition("=") for word in words)}
 
 
 def by_input[T](given: T | Mapping[str, T], inputs: Sequence[str], flag: str) -> dict[str, T]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from siloom.support.errors import CompileError
-from siloom.synthesis.tools import call, find
+from siloom.support.programs import call, find
 from siloom.synthesis.yosys import NETLIST
 
 _PART = re.compile(r"LFE5U(M|M5G)?-(12|25|45|85)F-([678]).*")

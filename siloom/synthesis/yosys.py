@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from siloom.support.errors import CompileError
+from siloom.support.programs import call, find
 from siloom.support.resources import Resources
-from siloom.synthesis.tools import call, find
 
 NETLIST = "netlist.json"
 

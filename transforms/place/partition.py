@@ -12,9 +12,9 @@ from siloom.dialects import place
 from siloom.dialects.onnx import main_function
 from siloom.dialects.place import FABRIC, HOST, PlaceAttr, kernel_of
 from siloom.support.errors import CompileError
+from siloom.support.inputs import assignments
 from siloom.transforms.place.dataflow import does_work, label, operators, producers, read_outside, reads
 from siloom.transforms.place.extract import as_model, boundary_names, extract, fabric_repeats
-from siloom.transforms.place.pick_kernels import assignments
 from siloom.transforms.place.query import Platform, Segment, find_target
 from siloom.transforms.place.refusals import refusal_error
 

@@ -14,16 +14,12 @@ from siloom.dialects import place
 from siloom.dialects.onnx import main_function
 from siloom.dialects.place import FABRIC, HOST, Layout, Place, PlaceAttr, Precision
 from siloom.support.errors import CompileError
+from siloom.support.inputs import assignments
 from siloom.transforms.place.dataflow import label, operators
 from siloom.transforms.place.query import SupportQuery, find_target
 from siloom.transforms.place.refusals import Refusals, check_quantised, check_valid, refusal_error
 
 FACTORS = {"target": 4.0, "precision": 2.0, "layout": 1.0}
-
-
-def assignments(words: Sequence[str]) -> dict[str, str]:
-    """A pass's arguments cannot be mappings, so one is written as `NAME=VALUE` words."""
-    return {name: value for name, _, value in (word.rpartition("=") for word in words)}
 
 
 @dataclass(frozen=True)
