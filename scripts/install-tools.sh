@@ -21,7 +21,6 @@ need iverilog 12.0 -V
 need yosys 0.60 -V
 command -v g++ > /dev/null || missing+=(cxx-compiler)
 command -v tclsh > /dev/null || missing+=(tk)
-command -v tclsh > /dev/null || missing+=(tk)
 
 [ ${#missing[@]} -eq 0 ] && exit
 conda_install "$PWD/.tools" "${missing[@]}" && exit
