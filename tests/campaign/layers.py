@@ -1,10 +1,9 @@
 """The layers of a random graph. Each takes a tensor whose first axis is a batch of one, and gives another."""
 
-import math
-
 import numpy as np
 from onnx import TensorProto, helper
 
+from . import movement
 from .sketch import SIZES
 
 MICROSOFT, CHANNELS_LAST = "com.microsoft", "qonnx.custom_op.channels_last"
@@ -61,10 +60,6 @@ def window(g, sizes, pool=False):
     return kernel, options | ({"pads": before + after} if any(before + after) else g.pick({}, {"auto_pad": "VALID"}))
 
 
-def image(g, x):
-    return x if len(g.shape(x)) > 2 else g.reshaped(x, g.pick(4, 3))
-
-
 def filters(g, x):
     """The shape of a convolution's weights, and its attributes."""
     _, channels, *sizes = g.shape(x)
@@ -75,7 +70,7 @@ def filters(g, x):
 
 @layer
 def conv(g, x):
-    x = image(g, x)
+    x = g.image(x)
     shape, options = filters(g, x)
     weights, bias = g.weights(shape, 0), [g.numbers(g.peak(x), shape[:1])] if g.flip() else []
     if len(shape) != 4 or not g.rarely():
@@ -89,7 +84,7 @@ LAYERS.append(conv)  # twice as likely as the others, for its many attributes
 
 @layer
 def conv_transpose(g, x):
-    x = image(g, x)
+    x = g.image(x)
     _, channels, *sizes = g.shape(x)
     groups = g.pick(1, *(count for count in range(1, channels + 1) if channels % count == 0))
     kernel, strides, dilations = (np.array([g.number(1, most) for _ in sizes]) for most in (3, 3, 2))
@@ -120,7 +115,7 @@ def operator_on_codes(g, x):
         *("QLinearConv", "ConvInteger", "QLinearMatMul", "MatMulInteger", "QGemm", "QLinearAdd", "QLinearMul"),
         *("QLinearLeakyRelu", "QLinearSigmoid", "QLinearConcat", "QLinearAveragePool", "QLinearGlobalAveragePool"),
     )
-    x = image(g, x) if "Conv" in kind or "Pool" in kind else g.reshaped(x, 2) if kind == "QGemm" else x
+    x = g.image(x) if "Conv" in kind or "Pool" in kind else g.reshaped(x, 2) if kind == "QGemm" else x
     x = within(g, x, -8, 8) if kind == "QLinearSigmoid" else x
     dtype, peak, options = g.pick(np.int8, np.uint8), g.peak(x), {"domain": MICROSOFT}
     source = g.as_codes(x, dtype)
@@ -155,7 +150,7 @@ def operator_on_codes(g, x):
 @layer
 def pool(g, x):
     x, kind = (
-        image(g, x),
+        g.image(x),
         g.pick("MaxPool", "AveragePool", "MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool"),
     )
     if kind.startswith("Global"):
@@ -306,7 +301,7 @@ def normalised_join(g, x):
 
 @layer
 def normalised_pool(g, x):
-    g.irrational.add(y := pool(g, batch_norm(g, image(g, x))))
+    g.irrational.add(y := pool(g, batch_norm(g, g.image(x))))
     return y
 
 
@@ -357,85 +352,7 @@ def recurrence(g, x):
     return last if g.flip() else g.op("Transpose", every, perm=[1, 0, 2])
 
 
-# Movement
-
-
-@layer
-def rearrangement(g, x):
-    shape, axis = g.shape(x), g.axis(x)
-    match g.pick(
-        "Transpose", "Reshape", "Flatten", "Unsqueeze", "Squeeze", "Slice", "Split", "Tile", "Expand", "Trilu"
-    ):
-        case "Trilu" if len(shape) > 2:
-            return g.op("Trilu", x, g.number(-1, 1), upper=g.flip())
-        case "Transpose" if len(shape) > 2:
-            return g.moved("Transpose", x, perm=[0, *(g.random.permutation(len(shape) - 1) + 1).tolist()])
-        case "Flatten":
-            return g.moved("Flatten", x)
-        case "Unsqueeze" if len(shape) < 4:
-            return g.moved("Unsqueeze", x, [axis % len(shape)])
-        case "Squeeze" if shape[axis] == 1 and len(shape) > 2:
-            return g.moved("Squeeze", x, [axis])
-        case "Slice":
-            start, step = g.number(0, shape[axis] - 1), g.pick(1, 2, 3, -1, -2)
-            end = g.number(start + 1, shape[axis] + 1) if step > 0 else g.number(-1, start - 1) - shape[axis]
-            return g.moved("Slice", x, [start - shape[axis] * g.rarely()], [end], [axis], [step])
-        case "Split" if shape[axis] > 1:
-            cut = g.number(1, shape[axis] - 1)
-            first, second = g.op("Split", x, [cut, shape[axis] - cut], axis=axis, results=2)
-            return g.op("Concat", second, g.quantised(first), axis=axis) if g.flip() else second
-        case "Tile":
-            return g.moved("Tile", x, [1, *(g.number(1, 2) for _ in shape[1:])])
-        case "Expand":
-            return g.moved("Expand", x, [1, *(g.number(1, 3) if size == 1 else 1 for size in shape[1:])])
-    return g.reshaped(x, g.number(2, 4))
-
-
-@layer
-def pad(g, x):
-    mode, shape = g.pick("constant", "constant", "edge", "reflect", "wrap"), g.shape(x)
-    least = [-((size - 1) // 2) if mode == "constant" and g.rarely() else 0 for size in shape]
-    most = [0, *(2 if mode in ("constant", "edge") else min(size - 1, 2) for size in shape[1:])]
-    pads = [g.number(low, high) for low, high in zip(least * 2, most * 2, strict=True)]
-    return g.op("Pad", x, pads, *([g.numbers(g.peak(x))] if mode == "constant" and g.flip() else []), mode=mode)
-
-
-@layer
-def resample(g, x):
-    x = image(g, x)
-    _, channels, *sizes = g.shape(x)
-    if len(sizes) == 2 and channels % 4 == 0 and g.flip():
-        return g.moved("DepthToSpace", x, blocksize=2, mode=g.pick("DCR", "CRD"))
-    if len(sizes) == 2 and sizes[0] % 2 == sizes[1] % 2 == 0 and g.flip():
-        return g.moved("SpaceToDepth", x, blocksize=2)
-    options = {
-        "coordinate_transformation_mode": g.pick("asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners"),
-        "nearest_mode": g.pick("floor", "ceil", "round_prefer_floor", "round_prefer_ceil"),
-    }
-    if g.flip():
-        return g.moved("Resize", x, None, [1.0, 1.0, *(g.pick(1.0, 2.0, 3.0) for _ in sizes)], **options)
-    return g.moved("Resize", x, None, None, [1, channels, *(g.number(1, size + 3) for size in sizes)], **options)
-
-
-@layer
-def gather(g, x):
-    shape, axis, count = g.shape(x), g.axis(x), g.number(1, 4)
-    match g.pick("constant", "elements", "coordinates", "data", "embedding", "embedding by coordinates"):
-        case "constant":
-            return g.moved("Gather", x, g.random.integers(-shape[axis], shape[axis], count), axis=axis)
-        case "elements":
-            size, shape[axis] = shape[axis], count
-            return g.moved("GatherElements", x, g.random.integers(0, size, shape), axis=axis)
-        case "coordinates":
-            return g.moved("GatherND", x, g.random.integers(-shape[1], shape[1], (1, count, 1)), batch_dims=1)
-        case "data":
-            return g.moved("GatherND", g.quantised(x), g.indices([1, count, 1], shape[1]), batch_dims=1)
-        case "embedding":
-            rows = g.pick(*SIZES)
-            y = g.op("Gather", g.weights([rows, math.prod(shape)], g.number(0, 1)), g.indices([1, 1], rows))
-        case _:
-            y = g.op("GatherND", g.weights([3, 2, math.prod(shape)], 2), g.indices([1, 1, 2], [3, 2]))
-    return g.op("Add", g.op("Reshape", y, shape), g.quantised(x))
+LAYERS += [movement.rearrangement, movement.pad, movement.resample, movement.gather]
 
 
 def approximation(g, x):

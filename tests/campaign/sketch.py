@@ -225,6 +225,9 @@ class Sketch(Graph):
                 left //= factor
         return self.moved("Reshape", x, shape)
 
+    def image(self, x):
+        return x if len(self.shape(x)) > 2 else self.reshaped(x, self.pick(4, 3))
+
     def small(self, x):
         while math.prod(shape := self.shape(x)) > MAX_ELEMENTS:
             x = self.moved("Slice", x, [0], [max(shape) // 2], [int(np.argmax(shape))])

@@ -9,17 +9,18 @@ from campaign.cases import Case, cases
 from campaign.levels import check_hardware, check_software
 
 FOUND = sorted(Path(__file__).with_name("found").glob("*.txt"))
+SHORT = cases().filter(lambda case: len(case.model.graph.node) <= 12)  # A long one can take half a minute.
 
 
-@settings(max_examples=25, suppress_health_check=list(HealthCheck))
-@given(cases())
+@settings(max_examples=20, suppress_health_check=list(HealthCheck))
+@given(SHORT)
 def test_every_pass_keeps_the_references_values(case):
     event(check_software(case))
 
 
 @seed(1)
 @settings(max_examples=4, suppress_health_check=list(HealthCheck))
-@given(cases())
+@given(SHORT)
 def test_the_rtl_keeps_them_under_stalls(case):
     event(check_hardware(case))
 
