@@ -91,7 +91,11 @@ class _Emitter:
         def update(previous: Signal, first: Signal) -> Signal:
             if cell.kind is Kind.PEAK:
                 return mux(first | previous.lt(term), term, previous)
-            return term + mux(first, 0, previous)
+            kept = mux(first, 0, previous)
+            if len(inputs) == 2:
+                return term + kept
+            # Only the second operand's logic fits a carry chain's LUT, and synthesis may swap those of an addition.
+            return (cat([const(0, 1), term]) - cat([const(1, 1), ~kept]))[1:]
 
         return self.stages.accumulate(stage, cell.width, update, *cell.param)
 

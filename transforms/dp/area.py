@@ -108,7 +108,9 @@ def _accumulator_area(cell: Cell, device: Device) -> Resources:
 
 
 def _adding(bits: int, device: Device) -> Resources:
-    return cost.adder(bits, device) + Resources(lut=bits * device.luts.addend)
+    """With six inputs, the multiplexer that starts a total afresh shares the adder's LUT."""
+    luts = device.luts
+    return Resources(lut=bits * (luts.gate if device.lut_inputs >= 6 else luts.adder + luts.addend))
 
 
 def _inverted_bits(circuit: Circuit) -> Iterator[Bit]:
