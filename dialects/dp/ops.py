@@ -18,7 +18,7 @@ from siloom.dialects.dp.text import CircuitParser, print_circuit
 from siloom.dialects.flow.kernels import KernelOp, RatedOp
 from siloom.dialects.interpreter import Executable
 from siloom.dialects.qint import range_of, shape_of
-from siloom.dialects.qint.base import checked
+from siloom.dialects.qint.arrays import holding
 from siloom.dialects.qint.types import is_integer_tensor
 from siloom.dialects.syntax import integer
 from siloom.support.arrays import Array
@@ -74,7 +74,8 @@ class CircuitOp(RatedOp, Executable):
         results = []
         for value, lanes in zip(self.outputs, self.circuit.results, strict=True):
             words = np.stack([levels.read(bits, range_of(value).lo < 0) for bits in lanes], axis=1)
-            results.append(checked(words[levels.emits].reshape(-1, *shape_of(value)), value, self))
+            # A spare lane may leave its range, so results are the bits as they stand, and are not checked against it.
+            results.append(holding(words[levels.emits], 1 << range_of(value).bits).reshape(-1, *shape_of(value)))
         return results
 
     def verify_(self) -> None:

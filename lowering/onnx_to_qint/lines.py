@@ -153,7 +153,8 @@ def _multiply_and_shift(b: Builder, x: SSAValue, line: RoundedLine) -> SSAValue:
     else:
         outward, inward = (HALF_CEIL, half_floor) if mode.boundary_above_zero == 0.5 else (FLOOR, CEIL)
         above, below = (outward, inward) if mode.ties == "away" else (inward, outward)
-        rounded = b.add(b.max(floor(above), 0), b.min(floor(below), 0))
+        unsigned = np.all(line.low >= line.zero_point)  # Then all that lies below zero saturates, however it rounds.
+        rounded = floor(above) if unsigned else b.add(b.max(floor(above), 0), b.min(floor(below), 0))
     return saturate(b, plus(b, rounded, line.zero_point), line.low, line.high)
 
 
