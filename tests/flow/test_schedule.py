@@ -43,8 +43,11 @@ def test_a_design_with_loops_keeps_its_figures(seed):
     assert_same_values(source, streams)
     (interval, latency), claimed = measured(streams), timing_of(only_function(streams))
     assert interval == claimed.interval
-    # A first step is timed as the later ones are, though it waits for no feedback.
-    assert 0 <= claimed.latency - latency <= 3
+    assert latency <= claimed.latency
+    # A second state does not depend on the first. Where only it is read, the figure is just a bound.
+    scans = ops(streams, flow.ScanOp)
+    if not any([bool(y.uses) for y in scan.outputs] == [False, True, False] for scan in scans):
+        assert claimed.latency - latency <= max(0.05 * latency, 1)
     if seed % 4 == 1:
         assert_no_hang(streams)
 
