@@ -46,6 +46,8 @@ CASES = {
     "large-network": Case((16, 64, 32, 32, 5), 6, latencies=(0, 4, 8)),
 }
 QUICK = ["matrix-8x8", "matrix-16x4", "inputs-1-bit", "inputs-3-bit", "binary-network", "small-network"]
+IN_EVERY_FLOW = ["matrix-8x8", "matrix-16x4"]
+"""The stock flows map with abc9, which can take many minutes over even a small combinational network."""
 
 
 class Flow(NamedTuple):
@@ -180,22 +182,24 @@ def plot(results, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", choices=list(CASES), metavar="CASE", help=f"any of {', '.join(CASES)}")
-    parser.add_argument("--flows", nargs="+", choices=list(FLOWS), default=["amd", "amd-stock", "ecp5-stock"])
+    parser.add_argument(
+        "--flows", nargs="+", choices=list(FLOWS), help="default: amd, and all for the smallest matrices"
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("-o", "--output", type=Path, default=Path("build/area"), help="for area.json and area.svg")
     arguments = parser.parse_args()
     arguments.output.mkdir(parents=True, exist_ok=True)
     results = []
-    for name, flow in product(arguments.cases or QUICK, arguments.flows):
-        # The first flow draws the curve. The others only check that the gain is not its own quirk.
-        for latency in CASES[name].latencies[: None if flow == arguments.flows[0] else 1]:
+    for name in arguments.cases or QUICK:
+        flows = arguments.flows or (list(FLOWS) if name in IN_EVERY_FLOW else ["amd"])
+        for flow, latency in product(flows, CASES[name].latencies):
             print(f"{name}, {flow}, {latency} cycles", file=sys.stderr, flush=True)
             figures = {tool: measure(CASES[name], tool, FLOWS[flow], latency, arguments.seed) for tool in TOOLS}
             results.append({"case": name, "flow": flow, "cycles": latency, **figures})
             (arguments.output / "area.json").write_text(json.dumps(results, indent=1))
     print(tabulate(results))
-    if timed := [row for row in results if row["flow"] == arguments.flows[0] and "ns" in row["siloom"]]:
-        plot(timed, arguments.output / "area.svg")
+    if timed := [row for row in results if "ns" in row["siloom"]]:
+        plot([row for row in timed if row["flow"] == timed[0]["flow"]], arguments.output / "area.svg")
 
 
 if __name__ == "__main__":
