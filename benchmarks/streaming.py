@@ -125,7 +125,7 @@ def measure(name, make, cycles):
     design.run(samples)
     thousand = (time.process_time() - started) * 1000 / count
     interval = manifest["cycles_per_inference"]
-    busy = f"{useful / multipliers / interval:.0%}"
+    busy = f"{useful / multipliers / interval:.1%}"
     return [name, interval, manifest["latency_cycles"], multipliers, busy, compiled, round(peak), thousand]
 
 

@@ -9,12 +9,16 @@ from xdsl.passes import ModulePass
 from siloom.dialects import flow
 from siloom.dialects.interpreter import only_function
 from siloom.dialects.syntax import integer, integers
-from siloom.support.device import DEFAULT_DEVICE, load_device
+from siloom.support.device import DEFAULT_DEVICE, Device, load_device
 from siloom.support.errors import CompileError
-from siloom.transforms.flow.folding.choices import Aim, Search
+from siloom.transforms import cost
+from siloom.transforms.flow.folding.choices import Aim, Choice, Search
 from siloom.transforms.flow.folding.rates import budget_of, check_rate, comfortable_rate, fastest_rate, turns_of
 from siloom.transforms.flow.structure import CYCLES, INTAKES, layers_of, set_layers
 from siloom.transforms.flow.units import Unit, units_of
+
+_WORTHWHILE_SPEED, _NEGLIGIBLE_AREA = 1.1, 1.01
+"""A design a tenth faster than the smallest is taken if it is at most a hundredth larger."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +49,15 @@ class Fold(ModulePass):
             raise CompileError("flow-fold needs at least one cycle")
         units = units_of(block)
         check_rate(units, cycles)
-        fastest = fastest_rate(units)
-        aims = {
-            unit: Aim(budget_of(unit, cycles), device, self.use_dsp, self._haste(unit), budget_of(unit, fastest))
-            for unit in units
-        }
-        for unit, choice in Search(aims).run().items():
+        chosen = self._search(units, cycles, device)
+        # Where one layer alone sets the pace, all the others idle for a small saving.
+        quicker = int(max((choice.option.plan.steps for choice in chosen.values()), default=0) / _WORTHWHILE_SPEED)
+        plain = not any(self._haste(unit) or turns_of(unit) > 1 for unit in units)
+        if plain and quicker >= max(fastest_rate(units), self.port_cycles):
+            rival = self._search(units, quicker, device)
+            if _price(rival, device) <= _NEGLIGIBLE_AREA * _price(chosen, device):
+                chosen, cycles = rival, quicker
+        for unit, choice in chosen.items():
             packings = (intake.stream.packing for intake in choice.intakes)
             unit.op.attributes["folding"] = integers(choice.option.plan.folding)
             unit.op.attributes[INTAKES] = ArrayAttr(integers([each.lanes, each.row]) for each in packings)
@@ -60,9 +67,21 @@ class Fold(ModulePass):
             scan.attributes[CYCLES] = integer(1 if hurried else max(cycles // scan.steps.value.data, 1))
         _number_layers(units)
 
+    def _search(self, units: list[Unit], cycles: int, device: Device) -> dict[Unit, Choice]:
+        fastest = fastest_rate(units)
+        aims = {
+            unit: Aim(budget_of(unit, cycles), device, self.use_dsp, self._haste(unit), budget_of(unit, fastest))
+            for unit in units
+        }
+        return Search(aims).run()
+
     def _haste(self, unit: Unit) -> float:
         turns = turns_of(unit)
         return self.haste * turns + self.loop_haste * (turns > 1)
+
+
+def _price(chosen: dict[Unit, Choice], device: Device) -> float:
+    return sum(cost.price(choice.area, device) for choice in chosen.values())
 
 
 def _number_layers(units: list[Unit]) -> None:
