@@ -104,6 +104,9 @@ def _infer_types(model):
     """ONNX's inference does not know QONNX's quantisers, so casts stand in for them."""
     stand_in = onnx.ModelProto()
     stand_in.CopyFrom(model)
+    # Before opset 22, inference counts a pool's last window even if it starts in the padding. No runtime does.
+    if 19 <= stand_in.opset_import[0].version < 22:
+        stand_in.opset_import[0].version = 22
     for node in stand_in.graph.node:
         if node.domain == QONNX:
             node.CopyFrom(helper.make_node("Cast", node.input[:1], node.output, to=onnx.TensorProto.FLOAT))
