@@ -11,6 +11,7 @@ from siloom.lowering.onnx_to_qint.exact import rearranged
 from siloom.lowering.onnx_to_qint.expressions import map_literals
 from siloom.lowering.onnx_to_qint.values import Constant, Deferred, Linear, Mapped, Settled, Shape, Term, Value
 from siloom.support.arrays import Array
+from siloom.support.errors import Unquantised
 
 NARROW_BITS = 8  # no quantiser is likely to leave fewer to move
 
@@ -18,7 +19,12 @@ NARROW_BITS = 8  # no quantiser is likely to leave fewer to move
 def settle(value: Value) -> Settled:
     """The value with no move outstanding."""
     while isinstance(value, Deferred):
-        value = value.move(value.parts)
+        try:
+            value = value.move(value.parts)
+        except Unquantised:
+            if value.otherwise is None:
+                raise
+            value = value.otherwise()
     return value
 
 

@@ -60,7 +60,8 @@ def _before_move(b: Builder, formula: Expression, operands: Sequence[Value]) -> 
     if first.ordered and (len(set(variables)) > 1 or not _never_falls(substitute(uniform, Argument()))):
         return None
     columns = [x.parts if isinstance(x, Deferred) else [constant(0)] * len(first.parts) for x in operands]
-    return replace(first, parts=tuple(apply(b, uniform, *row) for row in zip(*columns, strict=True)))
+    parts = tuple(apply(b, uniform, *row) for row in zip(*columns, strict=True))
+    return replace(first, parts=parts, otherwise=lambda: apply(b, formula, *map(settle, operands)))
 
 
 def _scalar(leaf: Argument | Literal, literals: dict[int, Literal]) -> Expression:

@@ -87,13 +87,15 @@ class Deferred:
     """`move(parts)`, not yet done, in the hope that a quantiser comes first and leaves fewer bits to move.
 
     A move only rearranges elements, so any uniform function may go before it. One that also picks the greatest of
-    them is `ordered`, and lets only non-decreasing functions past.
+    them is `ordered`, and lets only non-decreasing functions past. Once a function has gone before it, `otherwise`
+    gives the same value with the move done first, for when no integer holds that function's result.
     """
 
     shape: Shape
     parts: tuple[Value, ...]
     move: Callable[[Sequence[Value]], Value]
     ordered: bool = False
+    otherwise: Callable[[], Value] | None = None
 
 
 class Scaled(NamedTuple):
