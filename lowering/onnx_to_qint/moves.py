@@ -19,12 +19,13 @@ NARROW_BITS = 8  # no quantiser is likely to leave fewer to move
 def settle(value: Value) -> Settled:
     """The value with no move outstanding."""
     while isinstance(value, Deferred):
+        otherwise = value.otherwise
         try:
             value = value.move(value.parts)
         except Unquantised:
-            if value.otherwise is None:
+            if otherwise is None:
                 raise
-            value = value.otherwise()
+            value = otherwise()
     return value
 
 
