@@ -49,12 +49,13 @@ class Fold(ModulePass):
             raise CompileError("flow-fold needs at least one cycle")
         units = units_of(block)
         check_rate(units, cycles)
-        chosen = self._search(units, cycles, device)
+        fastest = fastest_rate(units)
+        chosen = self._search(units, cycles, fastest, device)
         # Where one layer alone sets the pace, all the others idle for a small saving.
         quicker = int(max((choice.option.plan.steps for choice in chosen.values()), default=0) / _WORTHWHILE_SPEED)
         plain = not any(self._haste(unit) or turns_of(unit) > 1 for unit in units)
-        if plain and quicker >= max(fastest_rate(units), self.port_cycles):
-            rival = self._search(units, quicker, device)
+        if plain and quicker >= max(fastest, self.port_cycles):
+            rival = self._search(units, quicker, fastest, device)
             if _price(rival, device) <= _NEGLIGIBLE_AREA * _price(chosen, device):
                 chosen, cycles = rival, quicker
         for unit, choice in chosen.items():
@@ -67,8 +68,7 @@ class Fold(ModulePass):
             scan.attributes[CYCLES] = integer(1 if hurried else max(cycles // scan.steps.value.data, 1))
         _number_layers(units)
 
-    def _search(self, units: list[Unit], cycles: int, device: Device) -> dict[Unit, Choice]:
-        fastest = fastest_rate(units)
+    def _search(self, units: list[Unit], cycles: int, fastest: int, device: Device) -> dict[Unit, Choice]:
         aims = {
             unit: Aim(budget_of(unit, cycles), device, self.use_dsp, self._haste(unit), budget_of(unit, fastest))
             for unit in units
