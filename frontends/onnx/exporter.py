@@ -17,7 +17,7 @@ from siloom.dialects.onnx.structure import NoValueOp, main_function
 from siloom.dialects.onnx.types import NONE, UNKNOWN, type_to_proto
 from siloom.dialects.onnx.versions import attributes_in
 from siloom.frontends.onnx import metadata
-from siloom.frontends.onnx.opsets import MixedVersionsError, choose_opsets, recorded_opsets
+from siloom.frontends.onnx.opsets import RUNTIME_OPSET, MixedVersionsError, choose_opsets, recorded_opsets
 from siloom.support.errors import CompileError
 
 _FREE_INITIALIZERS = 4
@@ -33,11 +33,17 @@ _TYPES_SINCE = (
 """The first element type that each IR version added."""
 
 
-def export_model(module: ModuleOp | FuncOp, *, newest_opset: int | None = None) -> ModelProto:
-    """The model for a module's main function, or for one function. The IR is left as it was.
+def export_model(module: ModuleOp | FuncOp) -> ModelProto:
+    """The model for a module's main function, or for one function. The IR is left as it was."""
+    return _export(module, None)
 
-    Its standard opset is past `newest_opset` only if an op needs that.
-    """
+
+def export_for_runtime(module: ModuleOp) -> ModelProto:
+    """Likewise, with a standard opset that is past onnxruntime's only if an op needs that."""
+    return _export(module, RUNTIME_OPSET)
+
+
+def _export(module: ModuleOp | FuncOp, newest_opset: int | None) -> ModelProto:
     function = module if isinstance(module, FuncOp) else main_function(module)
     if len(function.body.blocks) != 1:
         raise CompileError("only a function of one block can be exported", remedy="Use If and Loop for control flow.")

@@ -12,6 +12,9 @@ from siloom.support.errors import CompileError
 _WIDELY_RUN = 21
 """The opset for a module that did not come from a file."""
 
+RUNTIME_OPSET = 25
+"""ONNX is often a release ahead of onnxruntime, which refuses a newer opset even for an unchanged operator."""
+
 
 class MixedVersionsError(CompileError):
     """No one opset holds the versions of all the ops."""

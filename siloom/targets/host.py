@@ -17,7 +17,7 @@ from xdsl.passes import ModulePass
 from siloom.dialects.onnx import OnnxOp, main_function
 from siloom.dialects.onnx.reference import NO_REFERENCE, Reference
 from siloom.dialects.place import HOST
-from siloom.frontends.onnx import export_model
+from siloom.frontends.onnx.exporter import export_for_runtime
 from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.support.plugins import LOAD_IT
@@ -35,9 +35,6 @@ OPERATIONS_PER_NS = 1.0
 """An embedded processor's time to start an operator, and its rate of arithmetic."""
 
 _DOMAINS = ("", "ai.onnx.ml", "com.microsoft")
-
-RUNTIME_OPSET = 25
-"""ONNX is often a release ahead of onnxruntime, which refuses a newer opset even for an unchanged operator."""
 
 
 class HostTarget(Target):
@@ -64,7 +61,7 @@ class HostTarget(Target):
         return [ExactIntegers(), ExpandQuantisers()]
 
     def compile(self, module: ModuleOp, job: Job) -> Compiled:
-        model = export_model(module, newest_opset=RUNTIME_OPSET)
+        model = export_for_runtime(module)
         _check_runs(model, module)
         path = f"model/{job.name}.onnx"
         plugins = {

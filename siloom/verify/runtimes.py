@@ -6,36 +6,22 @@ evaluator takes what onnxruntime has no kernel for. Nothing here says what an op
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
-import onnxruntime
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, defs, helper
-from onnx.reference import ReferenceEvaluator
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, defs, helper
 
 from siloom.dialects.onnx.reference import NO_REFERENCE, Reference
 from siloom.frontends.onnx.nesting import describe, subgraphs
-from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
-from siloom.support.integers import ceil_div
-from siloom.targets.host import RUNTIME_OPSET
 from siloom.verify.enclosure import is_float
+from siloom.verify.gaps import GAPS
 from siloom.verify.qonnx_package import is_channels_last, is_qonnx, run_qonnx
-
-type Kernel = Callable[[Sequence[Any]], list[Any]]
+from siloom.verify.sessions import Kernel, in_evaluator, in_onnxruntime
 
 _PREFIX = "siloom:"
 """Begins the names of a kernel's own tensors, to keep them apart from those that its subgraphs read."""
-
-_INTEGER_PRODUCTS = {
-    "MatMulInteger": ({0: 2, 1: 3}, None),
-    "ConvInteger": ({0: 2, 1: 3}, None),
-    "QLinearConv": ({0: 2, 3: 5}, 7),
-    "QLinearMatMul": ({0: 2, 3: 5}, 7),
-    "QGemm": ({0: 2, 3: 5}, 8),
-}
-"""The place of each factor's zero point, and of the result's."""
 
 
 class CannotEvaluate(CompileError):
@@ -64,7 +50,6 @@ class Operator:
         self.reference = Reference.named(node.domain, node.op_type)
         self.reads = [*node.input, *self._captured]
         self._schema = node.op_type, opsets.get(node.domain, 1), node.domain
-        self._wide_pads = _has_wide_pads(self)
         self._identity = (node.domain, node.op_type, *(each.SerializeToString() for each in node.attribute))
 
     def attribute(self, name: str, default: Any = None) -> Any:
@@ -103,13 +88,13 @@ class Operator:
         if self.reference:
             return self.reference.run(self.node, choices[0]())
         problem = ""
-        for runtime in (_onnxruntime, _evaluator):
+        for runtime in (in_onnxruntime, in_evaluator):
             for choice in choices:
                 try:
                     with np.errstate(all="ignore"):
                         return self._run(choice(), runtime)
                 except Exception as error:  # None of the three has a base class for its errors.
-                    if runtime is _onnxruntime and (not problem or "NOT_IMPLEMENTED" in problem):
+                    if runtime is in_onnxruntime and (not problem or "NOT_IMPLEMENTED" in problem):
                         problem = str(error)
         detail = problem.partition("\n")[0].rpartition(" : ")[2][:300]
         if "not a registered function/op" in detail and self.node.domain:
@@ -129,11 +114,9 @@ class Operator:
             return [np.moveaxis(y, 1, -1)]
         if is_qonnx(self.node):
             return [run_qonnx(self.node, operands)]
-        if self._wide_pads:
-            return [_padded_pool(self, operands[0], lambda plain, x: plain._run([x], runtime)[0])]
-        if self.op_type == "ConvInteger" and len(operands) > 3 and np.size(operands[3]) > 1:
-            return [_by_channel(lambda *each: self._run(list(each), runtime)[0], *operands)]
-        operands, restore = _unsigned(self.op_type, operands)
+        for fill in GAPS.get(self.op_type, ()):
+            if (y := fill(self, operands, partial(self._run_changed, runtime))) is not None:
+                return [y]
         key = (runtime, self._identity, self.opsets[""], *map(bool, self.node.output), *map(_signature, operands))
         if key not in self._kernels:
             try:
@@ -143,7 +126,10 @@ class Operator:
         if isinstance(kernel := self._kernels[key], str):
             raise NotImplementedError(kernel)
         results = iter(kernel([x for x in operands if x is not None]))
-        return [restore(next(results)) if name else None for name in self.node.output]
+        return [next(results) if name else None for name in self.node.output]
+
+    def _run_changed(self, runtime: Callable[[ModelProto], Kernel], /, *operands: Any, **attributes: Any) -> Any:
+        return (self.like(**attributes) if attributes else self)._run(list(operands), runtime)[0]
 
     def _model(self, operands: Sequence[Any]) -> ModelProto:
         inputs = operands[: len(operands) - len(self._captured)]
@@ -166,47 +152,6 @@ def _fixed_type(op_type: str, opset: int, domain: str, index: int) -> type[np.fl
     return None
 
 
-def _has_wide_pads(op: Operator) -> bool:
-    if op.op_type not in ("AveragePool", "MaxPool") or op.node.domain or len(op.node.output) > 1:
-        return False
-    sides = zip(op.attribute("pads", ()), 2 * op.attribute("kernel_shape", []), strict=False)
-    return any(pad >= size for pad, size in sides)
-
-
-def _padded_pool(op: Operator, x: Array, run: Callable[[Operator, Array], Array]) -> Array:
-    """onnxruntime refuses pads as wide as the kernel, even a dilated one. ONNX's evaluator gets some of those wrong."""
-    pads, rank, plain = op.attribute("pads"), x.ndim - 2, op.like(pads=None)
-    widths = [(0, 0), (0, 0), *zip(pads[:rank], pads[rank:], strict=True)]
-    fill = 0 if op.op_type == "AveragePool" else -np.inf if is_float(x) else np.iinfo(x.dtype).min
-    y = run(plain, np.pad(x, widths, constant_values=fill))
-    if op.op_type == "AveragePool" and not op.attribute("count_include_pad"):
-        y = y / run(plain, np.pad(np.ones_like(x), widths))
-    if op.attribute("ceil_mode"):  # No window starts in the padding at the end.
-        axes = zip(x.shape[2:], pads, op.attribute("strides", [1] * rank), strict=False)
-        y = y[:, :, *(slice(ceil_div(size + before, stride)) for size, before, stride in axes)]
-    return y
-
-
-def _by_channel(convolve: Callable[..., Array], x: Array, weights: Array, x_zero: Array, zeros: Array) -> Array:
-    """onnxruntime takes no zero point for each channel of the weights. Each takes away a multiple of a window's sum."""
-    sums = convolve(x, np.ones_like(weights), x_zero)
-    return np.asarray(convolve(x, weights, x_zero) - zeros.astype(np.int32).reshape(-1, *[1] * (x.ndim - 2)) * sums)
-
-
-def _unsigned(op_type: str, operands: list[Any]) -> tuple[list[Any], Callable[[Any], Any]]:
-    """On processors with no VNNI, onnxruntime's products of int8 saturate. So codes and zero points move up by 128."""
-    if op_type not in _INTEGER_PRODUCTS:
-        return operands, lambda y: y
-    zero_points, result_zero = _INTEGER_PRODUCTS[op_type]
-    operands += [None] * (max(zero_points.values()) + 1 - len(operands))
-    signed = [index for index, x in enumerate(operands) if x is not None and x.dtype == np.int8]
-    for factor, zero in zero_points.items():
-        if factor in signed and operands[zero] is None:
-            operands[zero] = np.array(128, np.uint8)
-    shifted = [np.asarray(x.view(np.uint8) ^ 128) if index in signed else x for index, x in enumerate(operands)]
-    return shifted, lambda y: np.asarray(y ^ 128).view(np.int8) if result_zero in signed else y
-
-
 def _signature(x: Any) -> Any:
     if isinstance(x, list):
         return "sequence", x[0].dtype if x else None
@@ -218,66 +163,3 @@ def _declared(name: str, x: Any) -> ValueInfoProto:
         element = helper.np_dtype_to_tensor_dtype(x[0].dtype) if x else TensorProto.FLOAT
         return helper.make_tensor_sequence_value_info(name, element, None)
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
-
-
-def _evaluator(model: ModelProto) -> Kernel:
-    evaluator, names = ReferenceEvaluator(model), [value.name for value in model.graph.input]
-
-    def run(operands: Sequence[Any]) -> list[Any]:
-        results = evaluator.run(None, dict(zip(names, operands, strict=True)))
-        return [y if isinstance(y, list) else np.asarray(y) for y in results]
-
-    return run
-
-
-def _session(model: ModelProto) -> Any:
-    settings = onnxruntime.SessionOptions()
-    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    settings.log_severity_level, settings.intra_op_num_threads = 4, 1
-    settings.enable_cpu_mem_arena = False  # Each session would keep its largest tensors.
-    return onnxruntime.InferenceSession(model.SerializeToString(), settings, ["CPUExecutionProvider"])
-
-
-def _onnxruntime(model: ModelProto) -> Kernel:
-    """Types that NumPy lacks, such as int4, cannot cross onnxruntime's Python interface. They cross as float32."""
-    graph, (node,) = model.graph, model.graph.node
-    if not subgraphs(node):
-        _lower_opset(model, node)
-    narrow = [_is_narrow(value.type.tensor_type.elem_type) for value in graph.input]
-    for value, cast in zip(graph.input, narrow, strict=True):
-        if cast:
-            _cast_input(graph, value)
-    session = _session(model)
-    types = {f"tensor({name.lower()})": number for name, number in TensorProto.DataType.items()}
-    given = [types.get(each.type, TensorProto.UNDEFINED) for each in session.get_outputs()]
-    if any(map(_is_narrow, given)):
-        for value in (value for value, number in zip(graph.output, given, strict=True) if _is_narrow(number)):
-            graph.node.append(helper.make_node("Cast", [value.name], [f"{value.name}:float"], to=TensorProto.FLOAT))
-            value.name += ":float"
-        session = _session(model)
-    names = [value.name for value in graph.input]
-
-    def run(operands: Sequence[Any]) -> list[Any]:
-        feeds = [x.astype(np.float32) if cast else x for x, cast in zip(operands, narrow, strict=True)]
-        results = zip(session.run(None, dict(zip(names, feeds, strict=True))), given, strict=True)
-        return [y.astype(helper.tensor_dtype_to_np_dtype(number)) if _is_narrow(number) else y for y, number in results]
-
-    return run
-
-
-def _lower_opset(model: ModelProto, node: NodeProto) -> None:
-    for opset in model.opset_import:
-        if not opset.domain and opset.version > RUNTIME_OPSET:
-            needed = 1 if node.domain else defs.get_schema(node.op_type, opset.version).since_version
-            opset.version = max(needed, RUNTIME_OPSET)
-
-
-def _is_narrow(element: int) -> bool:
-    return element >= TensorProto.BFLOAT16
-
-
-def _cast_input(graph: GraphProto, value: ValueInfoProto) -> None:
-    element = value.type.tensor_type.elem_type
-    graph.node.insert(0, helper.make_node("Cast", [f"{value.name}:float"], [value.name], to=element))
-    value.name += ":float"
-    value.type.tensor_type.elem_type = TensorProto.FLOAT

@@ -14,7 +14,8 @@ from siloom.support.arrays import Array
 from siloom.verify.enclosure import Enclosure, Operands, values_of
 from siloom.verify.functions import inlined
 from siloom.verify.qonnx_package import is_qonnx
-from siloom.verify.runtimes import Kernel, Operator, captured
+from siloom.verify.runtimes import Operator, captured
+from siloom.verify.sessions import Kernel
 
 type Observer = Callable[[Operator, str, Enclosure], Enclosure]
 """Is shown each result of the main graph by name, and returns what to go on with."""
