@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from graphs import Graph, random_inputs
-from onnx import TensorProto
+from onnx import TensorProto, helper
 from rewrites import run
 
 import siloom
@@ -70,10 +70,24 @@ def test_optimising_leaves_a_cast_to_few_bits_to_the_runtime():
     assert {node.op_type for node in siloom.export_model(module).graph.node} <= {"Cast", "Mul", "Constant"}
 
 
-def test_the_host_clips_integers_of_16_bits():
+@pytest.mark.parametrize(
+    ("dtype", "kind", "operands", "attributes", "expected"),
+    [
+        (np.uint16, "Clip", [None, np.uint16(40000)], {}, [[1, 39999, 40000]]),
+        (np.int16, "Relu", [], {}, [[1, 0, 0]]),
+        (np.int16, "Max", [np.int16(-2)], {}, [[1, -2, -1]]),
+        (np.uint16, "ArgMax", [], {"axis": 1}, [[2]]),
+        (np.uint16, "Pad", [[0, 1, 0, 0], np.uint16(50000)], {}, [[50000, 1, 39999, 65535]]),
+        (np.uint32, "CumSum", [1], {}, [[65537, 105536, 105535]]),
+        (np.int8, "Trilu", [1], {}, [[0, 63, -1]]),
+    ],
+)
+def test_the_host_takes_integers_that_onnxruntime_has_no_kernel_for(dtype, kind, operands, attributes, expected):
     g = Graph()
-    model = g.model(y=g.op("Clip", g.input("x", [1, 3], np.uint16), None, np.uint16(40000), name="tested"))
-    assert placed(model, "host", np.uint16([[0, 39999, 65535]])).tolist() == [[0, 39999, 40000]]
+    wrapped = g.op("Cast", g.input("x", [1, 3], np.int32), to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+    model = g.model(y=g.op(kind, wrapped, *operands, **attributes))
+    design = siloom.compile(model, valid_places=["host"])
+    assert design.run(np.int32([[65537, 39999, -1]]))["y"].tolist() == expected
 
 
 def test_the_host_does_not_reorder_a_division():

@@ -47,12 +47,26 @@ def divide_in_long_words(op: OnnxOp, g: Graph) -> Replacement:
     return cast(g, g.op(op.op_type, *(cast(g, x, np.int64) for x in op.operands), **op.attrs), np.int32)
 
 
-@EXACT_INTEGERS.on("Clip")
-def clip_in_words(op: OnnxOp, g: Graph) -> Replacement:
-    """onnxruntime has no kernel for integers of 16 bits."""
-    if (dtype := dtype_of(op.results[0])) not in (np.int16, np.uint16):
+_NO_KERNEL = {
+    "ArgMax ArgMin TopK": (np.int16, np.uint16, np.uint32),
+    "Clip Max Min Pad Where": (np.int16, np.uint16),
+    "CumSum ReduceMax ReduceMin": (np.uint32,),
+    "Einsum NonZero Trilu": (np.int8, np.uint8, np.int16, np.uint16, np.uint32),
+    "Relu": (np.int16,),
+}
+_LACKS = {op_type: dtypes for op_types, dtypes in _NO_KERNEL.items() for op_type in op_types.split()}
+
+
+@EXACT_INTEGERS.on(*_LACKS)
+def in_wider_integers(op: OnnxOp, g: Graph) -> Replacement:
+    """onnxruntime has these operators for only some integer types. A wider one gives the same values."""
+    if (dtype := dtype_of(op.operands[op.op_type == "Where"])) not in _LACKS[op.op_type]:
         return None
-    return cast(g, g.op("Clip", *(x and cast(g, x, np.int32) for x in op.inputs)), dtype)
+    wide = np.int64 if dtype == np.uint32 else np.int32
+    # onnxruntime merges two casts in a row, which would lose the first one's wrapping.
+    operands = (cast(g, g.op("BitwiseOr", x, x), wide) if x and dtype_of(x) == dtype else x for x in op.inputs)
+    results = g.node(op.op_type, *operands, outputs=len(op.outputs), **op.attrs).results
+    return [cast(g, y, dtype_of(old)) for y, old in zip(results, op.results, strict=True)]
 
 
 @EXACT_INTEGERS.on("Pow")
