@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import ShapedType, TensorType
+from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Data, SSAValue, TypeAttribute
 from xdsl.irdl import MessageConstraint, irdl_attr_definition
 from xdsl.parser import AttrParser
@@ -85,10 +85,12 @@ def is_integer_tensor(value: SSAValue) -> bool:
 
 
 def shape_of(value: SSAValue) -> tuple[int, ...]:
-    assert isinstance(value.type, ShapedType)
-    return value.type.get_shape()
+    kind = value.type
+    assert isinstance(kind, TensorType)
+    return tuple([size.data for size in kind.shape.data])  # `get_shape` takes twice as long.
 
 
 def range_of(value: SSAValue) -> Range:
-    assert isinstance(value.type, TensorType) and isinstance(value.type.element_type, IntType)
-    return value.type.element_type.data
+    kind = value.type
+    assert isinstance(kind, TensorType) and isinstance(kind.element_type, IntType)
+    return kind.element_type.data

@@ -4,7 +4,7 @@ Such a graph, given by its last value, is an expression. Its leaves are constant
 """
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -72,14 +72,26 @@ class Evaluator:
         return np.asarray((span.low + span.high) / 2)
 
     def evaluate(self, channel: int, argument: Real) -> Real:
-        known: dict[SSAValue, Real] = {}
+        known: dict[int, Real] = {}
 
-        def value(part: SSAValue) -> Real:
-            op = part.owner
-            if isinstance(op, ConstantOp):
-                return self._pick(op.constant.values, channel)  # type: ignore[no-any-return]
-            if isinstance(op, PointwiseOp) and part not in known:
-                known[part] = op.call(*(partial(value, x) for x in op.operands))
-            return known.get(part, argument)
+        def value(place: int) -> Real:
+            if place not in known:
+                op, constant, operands = self._steps[place]
+                if op is not None:
+                    known[place] = op.call(*[partial(value, x) for x in operands])
+                else:
+                    known[place] = argument if constant is None else self._pick(constant, channel)
+            return known[place]
 
-        return value(self.expression)
+        return value(len(self.parts) - 1)
+
+    @cached_property
+    def _steps(self) -> list[tuple[PointwiseOp | None, Array | None, list[int]]]:
+        """Each part's op or constant, and its operands' places. A table may need many thousands of exact values."""
+        places = {part: place for place, part in enumerate(self.parts)}
+        return [
+            (op, None, [places[x] for x in op.operands])
+            if isinstance(op, PointwiseOp)
+            else (None, op.constant.values if isinstance(op, ConstantOp) else None, [])
+            for op in (part.owner for part in self.parts)
+        ]

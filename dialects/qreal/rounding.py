@@ -22,7 +22,8 @@ class Rounding:
 
     def boundary(self, code: Any) -> Array:
         """The value at which rounding steps up to this code."""
-        return np.asarray(code - np.where(code > 0, self.boundary_above_zero, self.boundary_below_zero))
+        above, below = self.boundary_above_zero, self.boundary_below_zero
+        return np.asarray(code - (np.float64(above) if above == below else np.where(code > 0, above, below)))
 
     def takes_tie(self, code: Any) -> Any:
         """Whether the boundary itself rounds to this code, and not to the one below."""
@@ -40,8 +41,9 @@ class Rounding:
     def floats(self, values: Array) -> Array:
         below = np.floor(values)
         with np.errstate(invalid="ignore"):
-            boundary = self.boundary(below + 1)
-            rises = (values > boundary) | ((values == boundary) & self.takes_tie(below + 1))
+            rises = values > (boundary := self.boundary(below + 1))
+            if np.any(tied := values == boundary):
+                rises = rises | (tied & self.takes_tie(below + 1))
         return np.asarray(below + (rises & (values != below)))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import IO
 
 from xdsl.context import Context
@@ -71,6 +72,7 @@ def _as_comments(files: Mapping[str, str]) -> str:
     return "".join(re.sub(r"(?m)^(?=.)", "// ", f"\nFILE {name}\n{text}") for name, text in files.items())
 
 
+@lru_cache(maxsize=64)
 def module_name(name: str) -> str:
     """A legal name for a top module, as near to `name` as can be. CIRCT knows the keywords, so it is asked."""
     netlist = Netlist(identifier(name, "net"))

@@ -35,6 +35,8 @@ MAX_SHIFT = 36
 MAX_LONG_SHIFT = 512
 _SPARE_PLACES = 10  # beyond those at which a reloadable sum is expected to meet every boundary
 MAX_COUNTS = 1 << 17  # runs of Euclid's algorithm over all channels
+_MOST_NUDGED = 6  # terms whose multipliers are also tried one higher and one lower
+_HARDEST, _FAR = 512, 1 << 62
 
 type Fit = tuple[int, ...]  # the numbers of one channel's `FixedSum`
 type Fitter = Callable[[Sequence[Range], Rounding, Sequence[Real], Real, int, int, int], Fit | None]
@@ -155,7 +157,7 @@ def _fit_at(
 def _fit(
     ranges: Sequence[Range], mode: Rounding, gains: Sequence[Real], offset: Real, zero: int, low: int, high: int
 ) -> Fit | None:
-    points = np.stack([axis.ravel() for axis in np.meshgrid(*(np.arange(lo, hi + 1) for lo, hi in ranges))], axis=1)
+    points = np.stack([axis.ravel() for axis in np.meshgrid(*(np.arange(lo, hi + 1) for lo, hi in ranges))]).T
     slopes = floats(np.array(gains, object))
     if max(np.abs(slopes).max() * np.abs(points).max(), abs(float(offset))) > 2**20:
         return None
@@ -168,23 +170,25 @@ def _fit(
         value = sum((gain * x for gain, x in zip(gains, points[index].tolist(), strict=True)), start=offset)
         codes[index] = max(low, min(high, mode.exactly(value) + zero))
     # The points nearest to a boundary rule out most candidates, so they are tried first.
-    hardest = np.argsort(np.abs((values + mode.boundary_above_zero + 0.5) % 1 - 0.5), kind="stable")[:512]
+    edges = np.clip(values + mode.boundary_above_zero, low - zero + 0.5, high - zero + 0.5)
+    distances = np.abs(edges - np.rint(edges))
+    hardest = np.argpartition(distances, min(_HARDEST, len(distances) - 1))[:_HARDEST]
+    nudges = np.array(list(itertools.product((0, -1, 1) if len(gains) <= _MOST_NUDGED else (0,), repeat=len(gains))))
     for shift in range(MAX_SHIFT + 1):
-        nearest = np.rint(slopes * 2.0**shift).astype(np.int64)
-        for nudge in itertools.product((0, -1, 1), repeat=len(gains)):
-            trial = nearest + nudge
-            if _bias(points[hardest], codes[hardest], trial, shift, low, high) is None:
-                continue
-            if (bias := _bias(points, codes, trial, shift, low, high)) is not None:
-                return shift, bias, 0, *trial.tolist()
+        trials = np.rint(slopes * 2.0**shift).astype(np.int64) + nudges
+        first, last = _biases(points[hardest], codes[hardest], trials, shift, low, high)
+        for trial in trials[first <= last]:
+            least, most = map(int, _biases(points, codes, trial, shift, low, high))
+            if least <= most:
+                return shift, most if least == -_FAR else least, 0, *trial.tolist()
     return None
 
 
-def _bias(points: Array, codes: Array, multipliers: Array, shift: int, low: int, high: int) -> int | None:
-    room, far = (codes << shift) - points @ multipliers, 1 << 62
-    least = int(room.min() if low == high else room.max(where=codes > low, initial=-far))
-    most = int(room.min(where=codes < high, initial=far)) + (1 << shift) - 1
-    return None if least > most else most if least == -far else least
+def _biases(points: Array, codes: Array, multipliers: Array, shift: int, low: int, high: int) -> tuple[Array, Array]:
+    """For each row of multipliers, the least and the greatest bias that gives the codes."""
+    room = (codes << shift) - multipliers @ points.T
+    least = room.min(-1) if low == high else np.where(codes > low, room, -_FAR).max(-1)
+    return least, np.where(codes < high, room, _FAR).min(-1) + (1 << shift) - 1
 
 
 @dataclass(frozen=True)

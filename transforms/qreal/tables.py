@@ -68,5 +68,7 @@ def _step(b: Builder, x: SSAValue, runs: Runs, shape: tuple[int, ...], base: int
 
 def _lookup(b: Builder, index: SSAValue, rows: list[Array], shape: tuple[int, ...]) -> SSAValue:
     """Channels with equal tables share one."""
-    distinct, which = np.unique(np.stack(rows), axis=0, return_inverse=True)
-    return b.lookup(plus(b, index, compact(which.reshape(shape)) * distinct.shape[1]), distinct.ravel())
+    tables = [tuple(row.tolist()) for row in rows]  # NumPy's `unique` is slow on long rows.
+    starts = {table: place * len(table) for place, table in enumerate(sorted(set(tables)))}
+    offsets = np.reshape([starts[table] for table in tables], shape)
+    return b.lookup(plus(b, index, compact(offsets)), np.ravel(list(starts)))
