@@ -14,9 +14,7 @@ from . import layers
 from .choices import Choices
 from .floats import draw_float_model
 from .options import draw_options, draw_output_type
-from .sketch import SIZES, Sketch
-
-SAMPLES = 6
+from .sketch import SIZES, USUAL, Sketch
 
 
 @dataclass(repr=False)
@@ -43,8 +41,8 @@ class Case:
         return Case(model, options, {name: np.array(rows, types[name]) for name, rows in samples.items()})
 
 
-def numbered(number, kinds=None):
-    return draw(Choices(number), kinds)
+def numbered(number, kinds=None, size=USUAL):
+    return draw(Choices(number), kinds, size)
 
 
 def small_case(first, wanted=lambda case: True, kinds=None):
@@ -56,23 +54,23 @@ def small_case(first, wanted=lambda case: True, kinds=None):
             return case
 
 
-def draw(choices, kinds=None):
+def draw(choices, kinds=None, size=USUAL):
     """A quantised graph of these kinds of layers. With none given it may have any, or be a float model."""
-    g = Sketch(choices)
-    if kinds is None and g.rarely(50):
+    g = Sketch(choices, size)
+    if kinds is None and g.rarely(size.slow_ones):
         return _calibrated(g)
     with g.part():
         sizes = [g.pick(*SIZES) for _ in range(g.number(1, 3))]
-        while math.prod(sizes) > 60:
+        while math.prod(sizes) > size.input_elements:
             sizes[np.argmax(sizes)] //= 2
         tensors, outputs = [g.source([1, *sizes])], []
     with g.part():
-        if state := g.rarely() and g.pick(_recurrent, _cache):
+        if state := g.rarely(size.extras) and g.pick(_recurrent, _cache):
             joined, following = state(g, tensors[0])
             tensors.append(joined)
-    for depth in range(3):
+    for odds in size.layer_odds:
         with g.part():
-            if not g.number(0, (999, 2, 1)[depth]):
+            if not g.at_odds(odds):
                 break
             g.reseed()
             if len(tensors) > 1 and g.rarely():
@@ -84,17 +82,19 @@ def draw(choices, kinds=None):
     outputs = [g.op("Identity", x) if x in g.limits else x for x in dict.fromkeys(outputs)]
     ends = {f"y{index}": x for index, x in enumerate(outputs)}
     model = g.model(**ends, **({"next": g.op("Identity", following(tensors))} if state else {}))
+    if {"TreeEnsemble"} < {node.op_type for node in model.graph.node if node.op_type.startswith("TreeEnsemble")}:
+        return draw(choices, kinds, size)  # No one opset has both the new operator and the old ones.
     with g.part():
         options = _options(g, model, ends, len(sizes) == 3, bool(state))
     g.reseed()
-    return Case(model, options, {name: g.samples(name, SAMPLES) for name in g.limits})
+    return Case(model, options, {name: g.samples(name, g.size.samples) for name in g.limits})
 
 
 def _calibrated(g):
     model, widths = draw_float_model(g)
     seed, image = g.number(0, 2**32), len(model.graph.input[0].type.tensor_type.shape.dim) == 4
     options = draw_options(g, image=image) | widths | {"calibration": seed + 1}
-    return Case(model, options, float_models.samples(model, SAMPLES, seed))
+    return Case(model, options, float_models.samples(model, g.size.samples, seed))
 
 
 def _state(g, shape, like):
@@ -129,7 +129,7 @@ def _block(g, layer, x):
     """A layer, perhaps with scaling and an activation behind it, and usually a quantiser."""
     y = g.small(layer(g, x))
     for epilogue in (layers.scaling, layers.batch_norm, layers.rectifier):
-        if g.rarely():
+        if g.rarely(g.size.extras):
             z = epilogue(g, y)
             g.irrational.update([z] if y in g.irrational else [])
             y = z
@@ -138,12 +138,9 @@ def _block(g, layer, x):
 
 
 def _ending(g, x):
-    match g.pick("real", "real", "real", "codes", "codes", "approximation"):
-        case "codes":
-            return g.as_codes(x, g.pick(np.int8, np.uint8))[0]
-        case "approximation":
-            return layers.approximation(g, x)
-    return x
+    if (form := g.number(1, g.size.extras)) == g.size.extras:
+        return layers.approximation(g, x)
+    return g.as_codes(x, g.pick(np.int8, np.uint8))[0] if form in (4, 5) else x
 
 
 def _options(g, model, ends, image, state):
@@ -158,10 +155,24 @@ def _options(g, model, ends, image, state):
         options["score_error"] = g.pick(0.3, 0.001, 5.0)
     if len(ends) > 1 and not typed and g.rarely():
         options["outputs"] = [g.pick(*ends)]
+        if typed_inputs := options.pop("input_types", {}).keys() & _needed(model, *options["outputs"], "next"):
+            options["input_types"] = {name: g.input_types[name] for name in sorted(typed_inputs)}
     if not state and g.rarely(12):
         name = g.pick(*g.limits)
         next(x for x in model.graph.input if x.name == name).type.tensor_type.shape.dim[-1].dim_param = "n"
         options["input_shapes"] = {name: g.shape(name)}
-    if not state and options.keys().isdisjoint(("emulator", "reloadable", "output_types")) and g.rarely(50):
+    if (
+        not state
+        and options.keys().isdisjoint(("emulator", "reloadable", "output_types"))
+        and g.rarely(g.size.slow_ones)
+    ):
         options["place"] = {g.pick(*(node.name for node in model.graph.node if node.name)): "host"}
     return options
+
+
+def _needed(model, *outputs):
+    """The tensors from which these are computed."""
+    needed = set(outputs)
+    for node in reversed(model.graph.node):
+        needed.update(node.input if needed.intersection(node.output) else ())
+    return needed

@@ -18,7 +18,9 @@ from siloom.dialects.options import device_of
 from siloom.dialects.state import inputs_of, outputs_of, without_states
 from siloom.dialects.syntax import listed
 from siloom.lowering.qreal_to_qint.output_types import output_grid
+from siloom.pipeline.prepare import prepare
 from siloom.pipeline.runner import Runner
+from siloom.support.options import Options
 from siloom.targets import Engine
 from siloom.targets.fabric import FabricTarget
 from siloom.transforms.flow.folding.unit import units_of
@@ -34,6 +36,7 @@ FLOAT_ERROR = 2.0**-44  # of decoding codes, which is done in float64
 STALL_PERCENT = 35
 MANY_OPS = 3000  # A netlist of more is checked only at the end of its level, since its text takes seconds to read.
 MOST_OFFERS = 6  # A bus may be widened for one port, and then for another.
+REFUSED = "rightly refused"
 LEVEL_ENDS = ("qint-check", "convert-qint-to-flow", "flow-insert-forks", "flow-check")
 
 
@@ -144,8 +147,6 @@ class Checker(Runner):
         first = 0 if self.state else -1
         last = {name: array[first:] for name, array in self.case.inputs.items()}
         model = siloom.export_model(module)
-        if self.state and _is_idle(model):
-            self.result.also.add("an idle state")
         for name, got in reference.evaluate(model, last, self.state).items():
             want = self.exact[name].reshape(len(next(iter(self.case.inputs.values()))), -1)[first:].astype(float)
             assert_equal(got, want, f"of {name} after the onnx passes", FLOAT_ERROR * np.abs(want))
@@ -189,12 +190,24 @@ def _order(marks):
     return [0, *(axis + 1 for axis in listed(marks.data[flow.PORT_AXES]))]
 
 
-def _is_idle(model):
+def _is_idle(case):
     """Whether the state reaches no output but its own next value. No quantiser need then tell how to code it."""
-    reached = {"h"}
+    if "state" not in case.options:
+        return False
+    prepare(module := siloom.import_model(case.model), Options(state=case.options["state"]), Runner())
+    reached, model = {"h"}, siloom.export_model(module)
     for node in model.graph.node:
         reached.update(node.output if reached.intersection(node.input) else ())
     return reached.isdisjoint(output.name for output in model.graph.output if output.name != "next")
+
+
+REFUSALS = {
+    "an idle state": ("cannot share a coding", _is_idle),
+    "placing a node that is simplified away": ("--place names", lambda case: "place" in case.options),
+    "scales too far apart": ("no common scale within", lambda case: True),
+    "a function with too many steps": ("too often to be tabulated", lambda case: True),
+}
+"""What a graph may be refused for: the error's words, and the graphs. A campaign fails if it has more than a few."""
 
 
 def _slope(nodes, approximation):
@@ -204,11 +217,15 @@ def _slope(nodes, approximation):
     return np.inf if steep and approximation["bound"] > 0.01 else 12 if steep else 1
 
 
+def _moves_weights(options):
+    return options.get("external_memory") and options["cycles"] and "latency" not in options
+
+
 def _keywords(case):
     options = dict(case.options)
     if seed := options.get("calibration"):
         options["calibration"] = calibration_data(case.model, seed)
-    if options.get("external_memory") and options["cycles"] and "latency" not in options:
+    if _moves_weights(options):
         options["passes"] = {"streams": [MoveWeights()]}
     return options | {"all_fabric": "place" not in options, "force": True}
 
@@ -219,14 +236,14 @@ def _obligingly(case, result, make):
         try:
             return make(case)
         except siloom.CompileError as refusal:
-            if refusal.remedy == "Raise --cycles." and "passes" in _keywords(case):  # The moved weights need the bus.
+            if refusal.remedy == "Raise --cycles." and _moves_weights(case.options):  # They need the bus.
                 case.options["cycles"] *= 4
                 continue
             if not (offer := re.search(r"--(cycles|latency|bus-width) (\d+)", refusal.remedy or "")):
                 raise
             asked = case.options.get(name := offer[1].replace("-", "_"))
-            limits = {"state", "bus_width", "calibration", "passes"}
-            limited = name != "cycles" or not limits.isdisjoint(_keywords(case))
+            limits = case.options.keys() & {"state", "bus_width", "calibration"}
+            limited = name != "cycles" or limits or _moves_weights(case.options)
             if not limited or asked is None or int(offer[2]) <= asked:
                 raise
             result.also.add(f"took the --{offer[1]} offered")
@@ -268,26 +285,18 @@ def _check_placed(case, last):
 
 def _check(case, thorough, last):
     """Values are checked after each level. If `thorough`, they are after each pass, and the IR goes through text."""
-    case, kinds = replace(case, options=dict(case.options)), {node.op_type for node in case.model.graph.node}
-    if "TreeEnsemble" in kinds and kinds & {"TreeEnsembleRegressor", "TreeEnsembleClassifier"}:
-        return Result("in no one opset")
+    case = replace(case, options=dict(case.options))
     try:
         return _check_placed(case, last) if "place" in case.options else _check_on_fabric(case, thorough, last)
     except siloom.CompileError as refusal:
-        gone = {"place": "--place names", "outputs": "--input-type names"}  # What the graph loses on its way.
-        lost = any(option in case.options and refusal.cause.startswith(words) for option, words in gone.items())
-        if not lost and not re.search("no common scale within|too often to be tabulated", refusal.cause):
+        reasons = [why for why, (words, applies) in REFUSALS.items() if words in refusal.cause and applies(case)]
+        if not reasons:
             raise
-        return Result("rightly refused")
+        return Result(REFUSED, {f"refused for {reasons[0]}"})
 
 
 def _check_on_fabric(case, thorough, last):
-    try:
-        design = _compile(checker := Checker(case, thorough, last))
-    except siloom.CompileError as refusal:
-        if "an idle state" not in checker.result.also or "cannot share a coding" not in refusal.cause:
-            raise
-        return Result("rightly refused")
+    design = _compile(checker := Checker(case, thorough, last))
     if design and checker.result.verdict in ("exact", "no hardware"):  # A graph that passes its inputs on needs none.
         _check_values(design, checker)
     peer.check_with_onnxruntime(design or peer.design_of(checker.program, checker.model, case.options), case.inputs)

@@ -5,6 +5,7 @@ later scales and biases neither saturate everything nor vanish.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import reference
@@ -13,19 +14,35 @@ from graphs import QONNX, Graph
 from onnx import helper, numpy_helper
 
 SIZES = (1, 2, 3, 4, 5, 7, 8, 11, 13)
-MAX_ELEMENTS = 72
 MICROSOFT = "com.microsoft"
 QONNX_DOMAINS = (QONNX, "finn.custom_op.general", "onnx.brevitas")
 CODE_TYPES = (np.int8, np.uint8, np.int16, np.uint16)
 
 
+class Size(NamedTuple):
+    """How large graphs are drawn."""
+
+    layer_odds: tuple  # for each layer, the odds to one that a graph which has come so far has it too
+    input_elements: int
+    elements: int
+    extras: int  # One in so many has a state, as many end in an approximation, and so on for what follows a layer.
+    slow_ones: int  # One in so many is a float model, and as many are partly on the host.
+    samples: int
+    wide: int  # One in so many may have codes of over 10 bits.
+
+
+USUAL, SMALL = Size((999, 2, 1), 60, 72, 6, 50, 6, 1), Size((999, 0.1), 12, 18, 16, 1000, 5, 8)
+
+
 class Sketch(Graph):
-    def __init__(self, choices):
-        self.number, self.part = choices, choices.part
+    def __init__(self, choices, size=USUAL):
+        self.number, self.part, self.size = choices, choices.part, size
         super().__init__(self.number(0, 2**32), opset=self.pick(21, 24))
         self.values, self.types, self.limits, self.input_types = {}, {}, {}, {}
         self.dyadic = self.flip()  # Scales that are powers of two make ties common.
         self.reloadable = self.rarely(8)
+        wide = size.wide == 1 or self.rarely(size.wide)
+        self.most_bits, self.code_types = (16, CODE_TYPES) if wide else (10, 2 * CODE_TYPES[:2])
         self.rounded = set()  # the tensors that come straight from a quantiser
         self.irrational = set()  # and those that must go straight to one
 
@@ -37,6 +54,9 @@ class Sketch(Graph):
 
     def rarely(self, one_in=6):
         return self.number(1, one_in) == one_in
+
+    def at_odds(self, odds):
+        return self.number(0, odds) > 0 if odds >= 1 else self.rarely(round(1 / odds) + 1)
 
     def reseed(self):
         """So that what follows keeps its weights when the shrinker drops what came before."""
@@ -131,7 +151,7 @@ class Sketch(Graph):
     def weights(self, shape, axis):
         """Quantised weights in any form that exporters write, with one scale or one for each index of `axis`."""
         form = self.pick("qdq", "quant", "bipolar", "qdq" if self.reloadable else "floats")
-        bits, each = self.number(2, 16), self.flip()
+        bits, each = self.number(2, self.most_bits), self.flip()
         spread = [size if index == axis % len(shape) else 1 for index, size in enumerate(shape)] if each else []
         top, scale = 2 ** (bits - 1), self.scales(2.0**-bits, spread)
         if form == "bipolar":
@@ -150,12 +170,12 @@ class Sketch(Graph):
         """A new input, as real values: codes to dequantise, floats to quantise, or floats with an --input-type."""
         name, form = f"x{len(self.inputs)}", self.pick("codes", "codes", "quantised", "typed")
         if form == "codes":
-            dtype = self.pick(np.int8, *CODE_TYPES)
+            dtype = self.pick(np.int8, *self.code_types)
             self._input(name, shape, dtype, np.iinfo(dtype).min, np.iinfo(dtype).max, 1)
             scale = self.scales(self.pick(0.03, 0.03, 1, 1e-12, 1e4))
             x = self.dequantize(name, scale, self.zero_points(dtype), dtype)
         elif form == "typed":
-            bits, whole, signed = self.number(1, 16), self.number(-2, 6), self.flip()
+            bits, whole, signed = self.number(1, self.most_bits), self.number(-2, 6), self.flip()
             self.input_types[name] = f"{'' if signed else 'u'}fixed<{bits},{whole}>"
             low = -signed * 2 ** (bits - 1)
             x = self._input(name, shape, np.float32, low, low + 2**bits - 1, 2.0 ** (whole - bits))
@@ -202,7 +222,7 @@ class Sketch(Graph):
         return self.quantize(x, scale, zero, dtype), scale, zero
 
     def by_qdq(self, x, uniform=False):
-        dtype, shape, options = self.pick(np.int8, *CODE_TYPES), [], {}
+        dtype, shape, options = self.pick(np.int8, *self.code_types), [], {}
         form = self.pick("tensor", "tensor", "axis", "clipped", "tensor" if uniform else "blocks")
         bits = self.number(1, 7) if form == "clipped" else np.iinfo(dtype).bits
         if form in ("axis", "blocks"):
@@ -220,7 +240,7 @@ class Sketch(Graph):
         return self.dequantize(codes, scale, zero, dtype, **options)
 
     def by_quant(self, x, uniform=False):
-        bits, signed = self.number(1, 16), self.flip()
+        bits, signed = self.number(1, self.most_bits), self.flip()
         scale, zero = self.scales(self.step(x, bits), self.channels(x)), self.pick(0, 0, 1, 3) if bits > 2 else 0
         widths = bits if uniform or bits < 3 or not self.rarely() else self.random.integers(2, bits + 1, scale.shape)
         y = self.quant(x, scale, widths, zero, signed, bits > 1 and self.flip(), self.pick(*reference.ROUNDING))
@@ -263,7 +283,7 @@ class Sketch(Graph):
         return x if len(self.shape(x)) > 2 else self.reshaped(x, self.pick(4, 3, 4, 3, 5))
 
     def small(self, x):
-        while math.prod(shape := self.shape(x)) > MAX_ELEMENTS:
+        while math.prod(shape := self.shape(x)) > self.size.elements:
             x = self.moved("Slice", x, [0], [max(shape) // 2], [int(np.argmax(shape))])
         return x
 
