@@ -17,7 +17,9 @@ from siloom.lowering.onnx_to_qreal.input_types import Grid
 from siloom.lowering.onnx_to_qreal.inputs import FloatInput, declared_grid, integer_grid
 from siloom.lowering.onnx_to_qreal.node import Node, integer_limits, known_shape
 from siloom.lowering.onnx_to_qreal.quantisers import following_clip
+from siloom.lowering.onnx_to_qreal.sender import sender_terms
 from siloom.lowering.onnx_to_qreal.state import grid_of_next, stored
+from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 from siloom.transforms.onnx.state import Pair, pairs_of
 from siloom.transforms.qreal.driver import blaming
@@ -82,22 +84,23 @@ class Translation:
             shape, grid = known_shape(tensor), self._grid(name, tensor, declared)
             if 0 in shape:
                 raise CompileError(f"the tensor {name!r} is empty")
+            terms = sender_terms(name, grid)
         except CompileError as error:
             for use in list(tensor.uses):
                 with blaming(getattr(use.operation, "node_name", None)):
                     self.refuse(use.operation, error)
             return
-        self._add_argument(name, tensor, shape, grid)
+        self._add_argument(name, tensor, grid, *terms)
 
     def add_state(self, pair: Pair) -> None:
-        if 0 in (shape := known_shape(pair.argument)):
+        if 0 in known_shape(pair.argument):
             raise CompileError(f"the state {pair.input!r} is empty", remedy="Drop its --state.")
         try:
             grid, rule, initial = stored(self._state_grid(pair), pair)
         except CompileError as error:
             self.refuse_state(pair, error)
             grid, rule, initial = stored(Grid(0, 1), pair)
-        self._add_argument(pair.input, pair.argument, shape, grid)
+        self._add_argument(pair.input, pair.argument, grid, floats(grid.scale), floats(grid.offset))
         self.kept.append((rule, initial))
 
     def refuse_state(self, pair: Pair, reason: CompileError) -> None:
@@ -121,11 +124,12 @@ class Translation:
         self.rounded_early |= found.ahead
         return found.grid
 
-    def _add_argument(self, name: str, tensor: SSAValue, shape: tuple[int, ...], grid: Grid) -> None:
+    def _add_argument(self, name: str, tensor: SSAValue, grid: Grid, scale: Array, offset: Array) -> None:
+        shape = known_shape(tensor)
         codes = self.block.insert_arg(qint.tensor_type(shape, grid.low, grid.high), len(self.block.args))
         codes.name_hint = tensor.name_hint
         self.values[tensor] = self.q.value(linear(codes, grid.scale, grid.offset - grid.zero_point * grid.scale))
-        terms = floats(grid.scale), floats(grid.offset), integers(grid.zero_point)
+        terms = scale, offset, integers(grid.zero_point)
         self.ports.append(qint.Codes(name, shape, onnx.dtype_of(tensor).name, *terms, grid.rounding))
 
     def _grid(self, name: str, tensor: SSAValue, declared: str | None) -> Grid:

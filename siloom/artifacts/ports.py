@@ -12,7 +12,7 @@ import numpy as np
 
 from siloom.support.arrays import Array
 from siloom.support.integers import ceil_div
-from siloom.support.rounding import ROUNDINGS
+from siloom.support.rounding import ROUNDINGS, in_steps
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class Port:
         if values.dtype.kind in "iub" and self.codes_are_values:
             codes = values.astype(object if values.dtype == np.uint64 else np.int64)
         else:
-            steps = _shifted(values.astype(np.float64), self.offset) / self.scale
+            steps = in_steps(values, self.scale, self.offset)
             with np.errstate(invalid="ignore"):
                 codes = np.clip(ROUNDINGS[self.rounding](steps) + self.zero_point, float(self.min), float(self.max))
             if self.bits <= 53:
@@ -149,11 +149,3 @@ class Port:
         padded = np.array(lanes, self.code_dtype).reshape(-1, self.row + -self.row % self.lanes)
         ordered = padded[:, : self.row].reshape(-1, *(self.tensor.shape[a] for a in self.axes))
         return ordered.transpose(0, *(1 + np.argsort(self.axes)))
-
-
-def _shifted(values: Array, offset: Array) -> Array:
-    """`values - offset`. A value that vanishes beside the offset keeps its side, since a code may change at zero."""
-    if not offset.any():
-        return values
-    lost = ((moved := values - offset) == -offset) & (values != 0)
-    return np.where(lost, np.nextafter(moved, np.copysign(np.inf, values)), moved)

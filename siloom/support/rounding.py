@@ -45,3 +45,15 @@ QONNX_ROUNDINGS = {
     "ROUND_TO_ZERO": "down",
 }
 """The mode that each value of a quantiser's `rounding_mode` stands for, once it is in capitals."""
+
+
+def in_steps(values: Array, scale: Array, offset: Array) -> Array:
+    """`(values - offset) / scale` as the sender of a port works it out, in float64.
+
+    A value that vanishes beside the offset keeps its side, since a code may change at zero.
+    """
+    moved = values.astype(np.float64)
+    if offset.any():
+        lost = ((moved := moved - offset) == -offset) & (values != 0)
+        moved = np.where(lost, np.nextafter(moved, np.copysign(np.inf, values)), moved)
+    return np.asarray(moved / scale)

@@ -154,9 +154,9 @@ def _options(g, model, ends, image, state):
     if forests and g.flip():
         options["score_error"] = g.pick(0.3, 0.001, 5.0)
     if len(ends) > 1 and not typed and g.rarely():
-        options["outputs"] = [g.pick(*ends)]
-        if typed_inputs := options.pop("input_types", {}).keys() & _needed(model, *options["outputs"], "next"):
-            options["input_types"] = {name: g.input_types[name] for name in sorted(typed_inputs)}
+        needed = _needed(model, kept := g.pick(*ends), "next")
+        if needed >= {*g.input_types, *options.get("state", ())}:  # An option may not name what is cut away.
+            options["outputs"] = [kept]
     if not state and g.rarely(12):
         name = g.pick(*g.limits)
         next(x for x in model.graph.input if x.name == name).type.tensor_type.shape.dim[-1].dim_param = "n"

@@ -204,6 +204,7 @@ def _is_idle(case):
 REFUSALS = {
     "an idle state": ("cannot share a coding", _is_idle),
     "placing a node that is simplified away": ("--place names", lambda case: "place" in case.options),
+    "ties at a scaled input": ("round some ties the wrong way", lambda case: True),
     "scales too far apart": ("no common scale within", lambda case: True),
     "a function with too many steps": ("too often to be tabulated", lambda case: True),
 }

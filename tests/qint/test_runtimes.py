@@ -133,6 +133,20 @@ def test_quantize_linear_divides_in_its_precision(precision, step, scale):
     agree(g.model(y=y), {"x": np.arange(-(2**15), 2**15, dtype=np.int16)[None]})
 
 
+@pytest.mark.parametrize(
+    ("factor", "zero_point", "mode", "on_host"),
+    [(0.625, 3, "DOWN", False), (49, 0, "ROUND", False), (49, 0, "FLOOR", True), (0.625, 3, "ROUND", True)],
+)
+def test_the_ties_of_a_scaled_input_round_as_in_the_model(factor, zero_point, mode, on_host):
+    g = Graph()
+    x = g.quant(g.op("Mul", g.input("x", [1, 4], np.float32), np.float32(factor)), 0.25, 12, zero_point, rounding=mode)
+    design = siloom.compile(g.model(y=g.op("MatMul", x, np.eye(4, dtype=np.float32))), cycles=4)
+    assert bool(design.manifest["host_ops"]) == on_host
+    values, alone = sixteenths([1, 4], 200)["x"], Graph()
+    quantiser = alone.model(y=alone.quant(alone.input("x", [1, 4], np.float32), 0.25, 12, zero_point, rounding=mode))
+    np.testing.assert_array_equal(design.run(values)["y"], by_runtimes(quantiser, {"x": values * np.float32(factor)}))
+
+
 def test_a_float_input_that_is_divided_in_half_precision_is_quantised_on_the_host():
     g = Graph(opset=23)
     x = g.quantize(g.input("x", [1, 64], np.float32), 0.0093, precision=TensorProto.FLOAT16, name="first")
