@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from xdsl.ir import Attribute
 
-from siloom.dialects.onnx.types import Shape, broadcast, shape_of, static_shape
+from siloom.dialects.onnx.types import Shape, shape_of, static_shape
 from siloom.support import limits
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _CHOICES: dict[str | tuple[str, str], tuple[str, ...]] = {
     ("BitShift", "direction"): ("LEFT", "RIGHT"),
     **{(cell, "direction"): ("forward", "reverse", "bidirectional") for cell in ("RNN", "GRU", "LSTM")},
 }
-_POSITIVE = {"kernel_shape", "strides", "dilations", "group", "blocksize", "hidden_size", "num_groups"}
+_POSITIVE = {"kernel_shape", "strides", "dilations", "group", "blocksize", "hidden_size", "num_groups", "size"}
 
 
 def check_attributes(op: OnnxOp) -> None:
@@ -60,10 +60,8 @@ def check_results(op: OnnxOp, results: Sequence[Attribute]) -> None:
         before, after = static_shape(op.operands[0]), static_shape(results[0])
         if before is not None and after is not None and prod(before) != prod(after):
             raise ValueError(f"{prod(before)} elements cannot take the shape {list(after)}")
-    if op.op_type == "Gemm" and (addend := _shape(op, "C")) and (whole := shape_of(results[0])):
-        both = broadcast(addend, whole) or ()
-        if len(both) != len(whole) or any(map(_differ, both, whole)):
-            raise ValueError(f"operand 'C' of shape {list(addend)} does not broadcast to {list(whole)}")
+    if op.op_type == "Gemm" and (whole := shape_of(results[0])):
+        _expect_within(op, 2, whole)
 
 
 def _shape(op: OnnxOp, key: int | str) -> Shape | None:
@@ -81,6 +79,21 @@ def _expect(op: OnnxOp, key: int | str, expected: Shape) -> None:
         assert op.signature is not None
         name = key if isinstance(key, str) else op.signature.inputs[key].name
         raise ValueError(f"operand {name!r} has shape {list(shape)}, but must have {list(expected)}")
+
+
+def _expect_within(op: OnnxOp, index: int, whole: Shape) -> None:
+    if shape := _shape(op, index):
+        pairs = zip(shape[::-1], whole[::-1], strict=False)
+        if len(shape) > len(whole) or any(size != 1 and _differ(size, other) for size, other in pairs):
+            assert op.signature is not None
+            name = op.signature.inputs[index].name
+            raise ValueError(f"operand {name!r} of shape {list(shape)} does not broadcast to {list(whole)}")
+
+
+def _layer_normalization(op: OnnxOp) -> None:
+    if (data := _shape(op, 0)) is not None:
+        for index in range(1, len(op.operands)):
+            _expect_within(op, index, data)
 
 
 def _convolution(op: OnnxOp) -> None:
@@ -141,6 +154,21 @@ def _recurrent(op: OnnxOp) -> None:
     _expect(op, "B", (directions, 2 * gates * hidden))
 
 
+def _scatter_nd(op: OnnxOp) -> None:
+    data, indices = _shape(op, 0), _shape(op, 1)
+    if data is not None and indices and (depth := indices[-1]) is not None:
+        if depth > len(data):
+            raise ValueError(f"its indices have {depth} coordinates, but its data has {len(data)} axes")
+        _expect(op, 2, (*indices[:-1], *data[depth:]))
+
+
+def _scatter_elements(op: OnnxOp) -> None:
+    if (data := _shape(op, 0)) is not None:
+        _expect(op, 1, (None,) * len(data))
+    if (indices := _shape(op, 1)) is not None:
+        _expect(op, 2, indices)
+
+
 def _transpose(op: OnnxOp) -> None:
     data, order = _shape(op, 0), op.attr("perm")
     if data is not None and order is not None and sorted(order) != list(range(len(data))):
@@ -176,9 +204,12 @@ _OPERAND_CHECKS: dict[str, Callable[[OnnxOp], None]] = {
     **dict.fromkeys(("BatchNormalization", "InstanceNormalization"), _per_channel),
     **dict.fromkeys(("QuantizeLinear", "DequantizeLinear"), _quantiser),
     **dict.fromkeys(("RNN", "GRU", "LSTM"), _recurrent),
+    **dict.fromkeys(("LayerNormalization", "RMSNormalization"), _layer_normalization),
     "Einsum": _einsum,
     "Gemm": _gemm,
     "GroupNormalization": _group_normalization,
+    "ScatterElements": _scatter_elements,
+    "ScatterND": _scatter_nd,
     "Split": _split,
     "Transpose": _transpose,
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
@@ -13,12 +14,14 @@ from xdsl.ir import Data
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
 
 from siloom.dialects.qint.arrays import exact, span
 from siloom.dialects.qint.types import Range
 from siloom.support.arrays import Array, compact
 from siloom.support.integers import ceil_div
 from siloom.support.printing import WEIGHTS_SUFFIX, elides, missing, stored_at
+from siloom.support.rounding import ROUNDINGS
 
 LISTED_ELEMENTS = 64
 
@@ -165,6 +168,11 @@ class Codes:
 TERMS = ("scale", "offset", "zero_point")
 
 
+def check_element_type(name: str) -> None:
+    if not re.fullmatch(r"bool|u?int(2|4|8|16|32|64)|bfloat16|float(16|32|64|[468]_e\dm\d(fn|fnuz|fnu)?)", name):
+        raise VerifyException(f"{name!r} is none of ONNX's types of numbers")
+
+
 @irdl_attr_definition
 class CodesAttr(Data[Codes]):
     """`#qint.codes<"x", float32 [1, 16], scale = 0.5>`. What has its default value is left out."""
@@ -191,6 +199,11 @@ class CodesAttr(Data[Codes]):
             except ValueError:
                 parser.raise_error("scale, offset and zero_point must broadcast to the shape")
             return Codes(tensor, shape, dtype, **fields)
+
+    def verify(self) -> None:
+        check_element_type(self.data.dtype)
+        if self.data.rounding not in ROUNDINGS:
+            raise VerifyException(f"the rounding must be one of {', '.join(ROUNDINGS)}")
 
     def print_parameter(self, printer: Printer) -> None:
         codes = self.data

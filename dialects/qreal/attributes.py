@@ -16,6 +16,7 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+from siloom.dialects.qint.attributes import check_element_type
 from siloom.dialects.qreal.numbers import INFINITY, Real, Surd, each, roots_of, square_root
 from siloom.dialects.qreal.values import Shape
 from siloom.support.arrays import Array
@@ -53,6 +54,9 @@ class TensorAttr(ParametrizedAttribute):
 
     tensor: StringAttr
     dtype: StringAttr
+
+    def verify(self) -> None:
+        check_element_type(self.dtype.data)
 
 
 @dataclass(frozen=True, eq=False)

@@ -113,6 +113,7 @@ class QrealOp(RealOp, Executable):
     def verify_(self) -> None:
         shapes = map(shape_of, (*self.operands, self.result))
         self.require(all(size >= 0 for shape in shapes for size in shape), "every shape must be static")
+        self.require(0 not in self.shape or not self.operands, "its result must not be empty")
         self.check()
 
     def evaluate(self, *operands: Array) -> Sequence[Array]:

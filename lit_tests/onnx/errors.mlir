@@ -123,3 +123,19 @@ func.func @f(%a: tensor<?xf32>) {
   %0:2 = "onnx.SplitV11"(%a) {split = [3, -2]} : (tensor<?xf32>) -> (tensor<?xf32>, tensor<?xf32>)
   return
 }
+
+// -----
+
+// CHECK: operand 'scale' of shape [4] does not broadcast to [2, 3]
+func.func @f(%x: tensor<2x3xf32>, %scale: tensor<4xf32>) {
+  %y = "onnx.RMSNormalization"(%x, %scale) : (tensor<2x3xf32>, tensor<4xf32>) -> tensor<2x3xf32>
+  func.return
+}
+
+// -----
+
+// CHECK: attribute 'narrow' must be 0 or 1
+func.func @f(%x: tensor<2xf32>, %c: tensor<f32>) {
+  %y = "onnx.Custom"(%x, %c, %c, %c) {narrow = [], domain_name = "onnx.brevitas", function_name = "Quant"} : (tensor<2xf32>, tensor<f32>, tensor<f32>, tensor<f32>) -> tensor<2xf32>
+  func.return
+}

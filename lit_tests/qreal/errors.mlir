@@ -392,3 +392,11 @@ func.func @f(%x: tensor<2x!qreal.real>) {
   %y = qreal.one_hot %x {axis = 0} : tensor<4x!qreal.real>
   return
 }
+
+// -----
+
+// CHECK: its result must not be empty
+func.func @f(%x: tensor<1x3x!qreal.real>) {
+  %y = qreal.positive %x : tensor<0x3x!qreal.real>
+  return
+}
