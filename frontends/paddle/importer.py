@@ -93,6 +93,8 @@ class _Importer:
         self.parameters = parameters
         self.block = Block()
         self.values: dict[int, SSAValue | list[SSAValue]] = {}
+        self.aliases: dict[int, list[int]] = {}
+        """The values that in-place ops have left in one memory."""
         self.inputs: list[str] = []
         self.outputs: dict[str, SSAValue] = {}
         self.counts = Counter[str]()
@@ -121,7 +123,11 @@ class _Importer:
                 results = self._op(node)
         self.values.update(zip(node.outputs, results, strict=False))
         if node.in_place:
-            self.values.update(zip(node.inputs[_OVERWRITTEN.get(node.kind, slice(1))], results, strict=False))
+            overwritten = node.inputs[_OVERWRITTEN.get(node.kind, slice(1))]
+            for old, new, result in zip(overwritten, node.outputs, results, strict=False):
+                self.aliases[new] = self.aliases.setdefault(old, [old])
+                self.aliases[new].append(new)
+                self.values.update(dict.fromkeys(self.aliases[new], result))
 
     def function(self) -> FuncOp:
         if not self.outputs:

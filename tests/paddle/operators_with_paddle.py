@@ -156,6 +156,7 @@ def windows():
     for key, values in (("size", sizes), ("scale_factor", scales)):
         case(F.interpolate, IMAGE, mode=["nearest"], **{key: values})
         case(F.interpolate, IMAGE, mode=["bilinear"], align_corners=BOTH, align_mode=[0, 1], **{key: values})
+    case(F.interpolate, IMAGE, mode=["bilinear"], align_mode=[0, 1], scale_factor=[[0.3, 1.1], [1.1, 0.2]])
     case(F.interpolate, (1, 1, 1, 6), mode=["bilinear"], align_corners=BOTH, size=[[3, 4]])
     case(F.interpolate, (1, 1, 10, 14), mode=["nearest"], size=[[n, n + 3] for n in (3, 6, 15, 22, 43)])
     case(F.interpolate, IMAGE, mode=["nearest", "bilinear"], size=[[7, 1]], data_format=["NHWC"])
@@ -164,6 +165,7 @@ def windows():
 def movement():
     case(paddle.reshape, shape=[[0, -1], [4, 0, 2], [-1]])
     case(paddle.flatten, start_axis=[0, 1], stop_axis=[1, -1])
+    case(lambda x: paddle.flatten(x[0, 1, 2]))
     case(paddle.squeeze, (1, 3, 1, 2), axis=[None, 0, [1, -2]])
     case(paddle.unsqueeze, axis=[0, -1, [1, 1], [-1, 0], [0, -2]])
     case(paddle.transpose, perm=[[2, 0, 1]])
@@ -179,6 +181,7 @@ def movement():
         ends=[[0], [-1], [-4], [-5], [-99]],
         strides=[[-1], [-2]],
     )
+    case(paddle.strided_slice, axes=[[2]], starts=[[-9]], ends=[[-99]], strides=[[-1]])
     case(paddle.strided_slice, axes=[[2]], starts=[[0], [-3]], ends=[[-1], [99]], strides=[[2]])
     for key in (np.s_[1], np.s_[:, -1], np.s_[0, 1, 2], np.s_[..., ::-1], np.s_[:, 2:0:-1, None], np.s_[-1, ::2]):
         case(lambda x, key: x[key], key=[key])

@@ -68,6 +68,14 @@ def test_later_readers_see_what_an_in_place_op_wrote(tmp_path):
     np.testing.assert_array_equal(run(siloom.export_model(module), p.inputs)[0], np.maximum(x.array, 0))
 
 
+def test_they_also_see_what_was_then_written_over_its_result(tmp_path):
+    p = Program()
+    x = p.input("x", floats(1, 5))
+    p.op("exp_", [p.op("relu_", [x], x.array)], x.array)
+    module = import_paddle(p.save(tmp_path, y=x))
+    np.testing.assert_allclose(run(siloom.export_model(module), p.inputs)[0], np.exp(np.maximum(x.array, 0)), 1e-6)
+
+
 def with_strange_ops(folder):
     p = Program()
     x = p.input("x", floats(1, 5))

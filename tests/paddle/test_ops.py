@@ -121,6 +121,12 @@ def test_an_op_computes_what_paddle_defines(tmp_path, kind, operands, attributes
     np.testing.assert_allclose(run(siloom.export_model(module), {"x": X})[0], expected, rtol=1e-4, atol=1e-5)
 
 
+def test_a_pool_that_has_a_window_in_paddle_and_none_in_onnx_is_refused(tmp_path):
+    path = one_op(tmp_path, "pool2d", [[8, 8]], POOL | {"ceil_mode": True}, X.max((2, 3), keepdims=True))
+    with pytest.raises(siloom.CompileError, match="larger than the padded image"):
+        import_paddle(path)
+
+
 WRONG = [None, -1, 0, 2**40, 0.5, float("nan"), "NHWC", [], [0, 0], [-3, 2**40], [1.5, 1.5], [[1]], [9, 1, 1, 1, 1]]
 
 

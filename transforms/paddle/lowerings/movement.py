@@ -62,8 +62,9 @@ def reshape(p: PaddleNode, g: Graph) -> Replacement:
     return g.op("Reshape", p.tensor(), _extents(p, g, 1))
 
 
-@paddle_handler("flatten")
+@paddle_handler("flatten", ignores=["start_axis", "stop_axis"])
 def flatten(p: PaddleNode, g: Graph) -> Replacement:
+    """A scalar becomes a vector, whatever the axes are."""
     x, extents = p.tensor(), p.shape()
     if not extents:
         return build.reshape(g, x, [1])
@@ -122,14 +123,21 @@ def unbind(p: PaddleNode, g: Graph) -> Replacement:
     return [g.op("Gather", p.tensor(), np.int64(index), axis=axis) for index in range(len(p.op.results))]
 
 
-@paddle_handler("slice", "strided_slice", ignores=["infer_flags"])
+@paddle_handler("slice", ignores=["infer_flags"])
 def slice_(p: PaddleNode, g: Graph) -> Replacement:
-    axes, steps = [p.axis(axis) for axis in p.constants("axes")], None
-    if p.op.op_type == "strided_slice":
-        steps = indices(g, p.constants(3, len(axes)))
-    y = g.op("Slice", p.tensor(), _extents(p, g, 1), _extents(p, g, 2), indices(g, axes), steps)
-    dropped = p.constants("decrease_axis") if p.op.op_type == "slice" else []
+    y = g.op("Slice", p.tensor(), _extents(p, g, 1), _extents(p, g, 2), indices(g, map(p.axis, p.constants("axes"))))
+    dropped = p.constants("decrease_axis")
     return build.squeeze(g, y, *dropped) if dropped else y
+
+
+@paddle_handler("strided_slice", ignores=["infer_flags"])
+def strided_slice(p: PaddleNode, g: Graph) -> Replacement:
+    axes = [p.axis(axis) for axis in p.constants("axes")]
+    steps = p.constants(3, len(axes))
+    y = g.op("Slice", p.tensor(), _extents(p, g, 1), _extents(p, g, 2), indices(g, axes), indices(g, steps))
+    # Backwards from before the first element, ONNX's runtime takes that element, and Paddle none.
+    declared = shape_of(p.op.results[0]) or ()
+    return section(g, y, declared.index(0), 0, 0) if 0 in declared else y
 
 
 @paddle_handler("flip")

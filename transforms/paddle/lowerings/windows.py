@@ -65,11 +65,10 @@ def _algorithm(p: PaddleNode) -> str:
     return p.choice("padding_algorithm", "EXPLICIT", "SAME", "VALID") if p.op.attr("padding_algorithm") else "EXPLICIT"
 
 
-def _pads(p: PaddleNode, x: _Image, kernel: Sequence[int | None]) -> list[int]:
+def _pads(p: PaddleNode, x: _Image, kernel: list[int]) -> list[int]:
     """In ONNX's order. Paddle gives one amount for each axis, or both of one axis and then both of the other."""
     if _algorithm(p) == "SAME":
-        spans = [known(size, "its kernel's size") for size in kernel]
-        return split_padding(same_totals(x.extents, spans, _sizes(p, "strides")), extra_at_end=True)
+        return split_padding(same_totals(x.extents, kernel, _sizes(p, "strides")), extra_at_end=True)
     if _algorithm(p) == "VALID":
         return [0] * 4
     pads = p.constants("paddings")
@@ -77,6 +76,10 @@ def _pads(p: PaddleNode, x: _Image, kernel: Sequence[int | None]) -> list[int]:
     if not all(0 <= amount < 2**31 for amount in pads):
         raise p.invalid(f"it cannot pad by {pads}")
     return pads
+
+
+def _kernel_size(p: PaddleNode) -> list[int]:
+    return [known(size, "its kernel's size") for size in p.shape(1, rank=4)[2:]]
 
 
 def _convolution_settings(p: PaddleNode) -> dict[str, Any]:
@@ -87,7 +90,7 @@ def _convolution_settings(p: PaddleNode) -> dict[str, Any]:
 
 @_image_handler("conv2d", "depthwise_conv2d", ignores=_OVERRIDDEN_BY_SAME)
 def conv(p: PaddleNode, g: Graph, x: _Image) -> SSAValue:
-    kernel = [known(size, "its kernel's size") for size in p.shape(1, rank=4)[2:]]
+    kernel = _kernel_size(p)
     # ONNX's SAME needs no image size, but where windows leave gaps its runtime starts them elsewhere.
     alike = _algorithm(p) == "SAME" and (np.array(_sizes(p, "strides")) <= np.add(kernel, 1)).all()
     padding = {"auto_pad": "SAME_UPPER"} if alike else {"pads": _pads(p, x, kernel)}
@@ -96,7 +99,7 @@ def conv(p: PaddleNode, g: Graph, x: _Image) -> SSAValue:
 
 @_image_handler("conv2d_transpose", "depthwise_conv2d_transpose", ignores=_OVERRIDDEN_BY_SAME)
 def conv_transpose(p: PaddleNode, g: Graph, x: _Image) -> SSAValue:
-    kernel, settings = [known(size, "its kernel's size") for size in p.shape(1, rank=4)[2:]], _convolution_settings(p)
+    kernel, settings = _kernel_size(p), _convolution_settings(p)
     pads, extra = _pads(p, x, kernel), p.constants("output_padding") or [0, 0]
     if p.has(2) and p.constants(2):
         reached = (np.array(x.extents) - 1) * settings["strides"] + (np.array(kernel) - 1) * settings["dilations"] + 1
@@ -113,7 +116,10 @@ def pool(p: PaddleNode, g: Graph, x: _Image) -> SSAValue:
     if p.flag("adaptive"):
         return _adaptive_pool(g, x, kernel, average)
     value, pads = x.value, _pads(p, x, kernel)
-    settings = {"kernel_shape": kernel, "strides": _sizes(p, "strides"), "ceil_mode": p.flag("ceil_mode", False)}
+    strides = _sizes(p, "strides")
+    if any(n is not None and n + sum(pads[axis::2]) + strides[axis] <= kernel[axis] for axis, n in enumerate(x.shape)):
+        raise Declined("its window is larger than the padded image by a whole step")
+    settings = {"kernel_shape": kernel, "strides": strides, "ceil_mode": p.flag("ceil_mode", False)}
     if not average:
         return g.op("MaxPool", value, pads=pads, **settings)
     if p.flag("exclusive") or pads[:2] == pads[2:]:
@@ -171,12 +177,21 @@ def resize(p: PaddleNode, g: Graph, x: _Image) -> SSAValue:
             sources = _nearest_sources(extent, size, scales[axis] if scales else None, corners)
             value = value if sources == list(range(extent)) else g.op("Gather", value, sources, axis=2 + axis)
         return value
-    for axis in (axis for axis, size in enumerate(sizes) if size == 1):
-        value = section(g, value, 2 + axis, 0, 1)  # Paddle reads the first element, where ONNX reads the middle.
-    if scales and not corners:
-        factors = [1 if size == 1 else scale for size, scale in zip(sizes, scales, strict=True)]
-        return value if sizes == x.extents else g.op("Resize", value, None, g.const([1, 1, *factors], "f4"), **settings)
-    return g.op("Resize", value, None, None, concat(g, [g.op("Shape", value, end=2), indices(g, sizes)], 0), **settings)
+    value = _first_where_single(g, value, sizes)  # Paddle reads the first element, where ONNX reads the middle.
+    if corners or not scales:
+        shape = concat(g, [g.op("Shape", value, end=2), indices(g, sizes)], 0)
+        return g.op("Resize", value, None, None, shape, **settings)
+    if sizes == x.extents:
+        return value
+    # That element is doubled for a while, since ONNX's runtime only copies an image whose size does not change.
+    factors = [2 if size == 1 else scale for size, scale in zip(sizes, scales, strict=True)]
+    return _first_where_single(g, g.op("Resize", value, None, g.const([1, 1, *factors], "f4"), **settings), sizes)
+
+
+def _first_where_single(g: Graph, image: SSAValue, sizes: list[int]) -> SSAValue:
+    for axis, size in enumerate(sizes, 2):
+        image = section(g, image, axis, 0, 1) if size == 1 else image
+    return image
 
 
 def _resize_target(p: PaddleNode) -> tuple[list[int], list[float]]:
