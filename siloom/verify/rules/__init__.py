@@ -9,10 +9,8 @@ from siloom.verify.rules import ensembles, pointwise, probing, quantisers, selec
 from siloom.verify.rules.registry import RULES, Rule
 from siloom.verify.runtimes import Operator
 
-__all__ = ["ensembles", "is_curved", "is_pointwise", "is_quantiser", "rule_for"]
-
-_MODULES = (ensembles, pointwise, probing, quantisers, selection, sums)
-"""Importing them registers their rules."""
+# Importing a module registers its rules.
+__all__ = ["ensembles", "is_curved", "is_pointwise", "is_quantiser", "quantisers", "rule_for", "selection"]
 
 
 def rule_for(op: Operator) -> Rule:

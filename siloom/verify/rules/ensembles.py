@@ -13,8 +13,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from siloom.support.arrays import Array
 from siloom.verify.enclosure import Enclosure, Operands, values_of
-from siloom.verify.rules.probing import scattered
-from siloom.verify.rules.registry import FLOAT32, envelope, rule
+from siloom.verify.rules.registry import FLOAT32, rule
+from siloom.verify.rules.trials import envelope, scattered
 from siloom.verify.runtimes import Operator
 
 _TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
@@ -32,6 +32,8 @@ class _Parts(NamedTuple):
     """Whether no weight is negative."""
     noise: float
     """What float32 may lose in the sum, for a score of one."""
+    largest: float
+    """The greatest term of a sum, beside which the sum itself may be small."""
 
 
 def _floats(op: Operator, *names: str) -> Array:
@@ -42,10 +44,8 @@ def _floats(op: Operator, *names: str) -> Array:
 
 @lru_cache(maxsize=8)
 def _parts(op: Operator) -> _Parts:
-    transform, weights = (
-        op.attribute("post_transform", 0),
-        _floats(op, "class_weights", "target_weights", "leaf_weights"),
-    )
+    transform = op.attribute("post_transform", 0)
+    weights = _floats(op, "class_weights", "target_weights", "leaf_weights")
     texts, bases = op.attribute("classlabels_strings"), _floats(op, "base_values")
     labels = (
         np.array([x.decode() for x in texts], object) if texts else np.array(op.attribute("classlabels_int64s", []))
@@ -59,6 +59,7 @@ def _parts(op: Operator) -> _Parts:
         len(bases),
         bool(np.all(weights >= 0)),
         FLOAT32 * (16 + trees**0.5 * 4),
+        float(np.abs(np.concatenate([weights, bases])).max(initial=0)),
     )
 
 
@@ -84,7 +85,7 @@ def within(op: Operator, operands: Operands, bound: float) -> list[Enclosure]:
     parts, values = _parts(op), values_of(operands)
     *label, result = envelope(lambda x: _run(op, list(x)), values, scattered(operands))
     scores = envelope(lambda x: _run(parts.scores, list(x)), values, scattered(operands))[-1]
-    size = np.abs(scores.value).max(initial=0) + _largest(op)
+    size = np.abs(scores.value).max(initial=0) + parts.largest
     scores = scores.padded(lambda end: bound + parts.noise * size)
     mirrored = len(parts.labels) == 2 and parts.classes == {0} and parts.bases < 2
     transform = parts.transform
@@ -98,13 +99,6 @@ def within(op: Operator, operands: Operands, bound: float) -> list[Enclosure]:
     result = result.including(_transformed(op, transform, limits))
     result = result.padded(lambda end: 8 * FLOAT32 * (transform != "NONE") * (np.abs(end) + 1))
     return [_labels(parts, label[0], scores), result] if label else [result]
-
-
-@lru_cache(maxsize=8)
-def _largest(op: Operator) -> float:
-    """The greatest term of a sum, beside which the sum itself may be small."""
-    terms = _floats(op, "class_weights", "target_weights", "leaf_weights"), _floats(op, "base_values")
-    return float(np.abs(np.concatenate(terms)).max(initial=0))
 
 
 def _transformed(op: Operator, transform: str, scores: Enclosure) -> Iterator[Array]:

@@ -10,7 +10,8 @@ from onnx import TensorProto
 from siloom.support.arrays import Array
 from siloom.verify.enclosure import ROUNDING, Enclosure, Operands, is_float, values_of
 from siloom.verify.rules.probing import probed
-from siloom.verify.rules.registry import FLOAT32, corners, envelope, rule
+from siloom.verify.rules.registry import FLOAT32, rule
+from siloom.verify.rules.trials import corners, envelope
 from siloom.verify.runtimes import Operator
 
 _FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT16)

@@ -1,29 +1,13 @@
 """Operators of which nothing is known. They are tried on operands that are moved about within their limits."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
 
 from siloom.verify.enclosure import ROUNDING, Enclosure, Operands, is_float, values_of
-from siloom.verify.rules.registry import FLOAT32, envelope, rule
+from siloom.verify.rules.registry import FLOAT32, rule
+from siloom.verify.rules.trials import envelope, scattered
 from siloom.verify.runtimes import Operator
 
-_RANDOM_TRIALS = 6
-
 _GOOD_IN_FLOAT64 = ("Softmax", "LogSoftmax")
-
-
-def scattered(operands: Operands) -> Iterator[list[Any]]:
-    """All elements low, all high, and then each at either limit by chance."""
-    if all(x is None or x.exact for x in operands):
-        return
-    random = np.random.default_rng(0)
-    for share in (0, 1, *[0.5] * _RANDOM_TRIALS):
-        yield [
-            x and (x.value if x.exact else np.where(random.random(x.value.shape) < share, x.high, x.low))
-            for x in operands
-        ]
 
 
 def probed(op: Operator, operands: Operands, coarse: float) -> list[Enclosure]:

@@ -9,8 +9,8 @@ from onnx import TensorProto
 
 from siloom.support.arrays import Array
 from siloom.verify.enclosure import ROUNDING, Enclosure, Operands, fits, is_float, values_of
-from siloom.verify.rules.probing import scattered
-from siloom.verify.rules.registry import FLOAT32, corners, envelope, rule
+from siloom.verify.rules.registry import FLOAT32, rule
+from siloom.verify.rules.trials import corners, envelope, scattered
 from siloom.verify.runtimes import Operator
 
 _EVERY_TYPE = 25
@@ -69,7 +69,7 @@ def dequantise(op: Operator, operands: Operands, coarse: float) -> list[Enclosur
 
     def run(operands: Sequence[Any]) -> list[Array]:
         codes, scale, zero = operands[0], operands[1], (*operands, None)[2]
-        if codes.dtype == np.int32:  # float32 would round these, and they have no zero point.
+        if codes.dtype == np.int32:  # float32 would round these.
             steps = codes.astype(np.float64) - (0 if zero is None else _each_scale(op, zero, codes.shape))
         else:
             (steps,) = _dequantiser(op)(codes, np.ones(scale.shape, np.float32), zero)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from siloom.verify.enclosure import Enclosure, Operands, values_of
-from siloom.verify.rules.registry import corners, envelope, rule
+from siloom.verify.rules.registry import rule
+from siloom.verify.rules.trials import corners, envelope
 from siloom.verify.runtimes import Operator
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from siloom.support.arrays import Array
 from siloom.verify.enclosure import EXACT_BITS, ROUNDING, Enclosure, Operands, is_float, values_of
 from siloom.verify.rules.probing import probed
-from siloom.verify.rules.registry import corners, envelope, rule
+from siloom.verify.rules.registry import rule
+from siloom.verify.rules.trials import corners, envelope
 from siloom.verify.runtimes import Operator
 
 type _Run = Callable[[Sequence[Any]], Array]
