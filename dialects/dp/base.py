@@ -19,6 +19,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from siloom.dialects.bits import width_of
 from siloom.dialects.dp.attributes import PLACES, SLOT, WIDEST, NumbersAttr, Run, WiringAttr, parse_numbers, runs_of
 from siloom.dialects.dp.words import ONE, Bits, invert
 from siloom.dialects.flow.kernels import Stepped, Steps
@@ -33,18 +34,8 @@ def word_type(width: int) -> IntegerType:
     return IntegerType(width)
 
 
-def width_of(value: SSAValue) -> int:
-    assert isinstance(value.type, IntegerType)
-    width: int = value.type.width.data
-    return width
-
-
 def wide_enough(values: Array, bits: int) -> Array:
     return values.astype(object if bits > _MACHINE_BITS else np.int64, copy=False)
-
-
-def signed(values: Array, bits: int) -> Array:
-    return values - (values >> bits - 1 << bits) if bits else values
 
 
 class DpOp(IRDLOperation, Stepped):

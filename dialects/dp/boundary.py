@@ -12,8 +12,9 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
+from siloom.dialects.bits import as_signed
 from siloom.dialects.dp.attributes import NumbersAttr
-from siloom.dialects.dp.base import CellOp, WiredOp, parse_earlier_value, signed, wide_enough
+from siloom.dialects.dp.base import CellOp, WiredOp, parse_earlier_value, wide_enough
 from siloom.dialects.flow.kernels import Steps
 from siloom.dialects.qint import IntType, range_of, shape_of
 from siloom.dialects.qint.arrays import holding
@@ -71,5 +72,5 @@ class OutputOp(WiredOp):
     def compute(self, steps: Steps, *words: Array) -> Sequence[Array]:
         """A spare lane may leave its range, so these are the bits as they stand, and are not checked against it."""
         limits = range_of(self.beat)
-        lanes = np.broadcast_arrays(*(signed(word, limits.bits) if limits.lo < 0 else word for word in words))
+        lanes = np.broadcast_arrays(*(as_signed(word, limits.bits) if limits.lo < 0 else word for word in words))
         return [holding(np.stack(lanes, axis=1), 1 << limits.bits).reshape(-1, *shape_of(self.beat))]

@@ -8,8 +8,9 @@ import numpy as np
 from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def
 from xdsl.utils.exceptions import VerifyException
 
+from siloom.dialects.bits import as_signed
 from siloom.dialects.dp.attributes import NumbersAttr, naturals
-from siloom.dialects.dp.base import CellOp, WiredOp, signed
+from siloom.dialects.dp.base import CellOp, WiredOp
 from siloom.dialects.flow.kernels import Steps
 from siloom.support.arrays import Array
 from siloom.support.device import Device
@@ -248,7 +249,7 @@ class MulOp(ProductOp):
         return len(widths) == 3 and all(widths[:2])
 
     def value(self, steps: Steps, *words: Array) -> Array:
-        a, b, c = (signed(value, len(word)) for value, word in zip(words, self.words, strict=True))
+        a, b, c = (as_signed(value, len(word)) for value, word in zip(words, self.words, strict=True))
         return np.asarray(a * b + c)
 
     @property

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def
 
+from siloom.dialects.bits import as_signed
 from siloom.dialects.dp.attributes import NumbersAttr, naturals
-from siloom.dialects.dp.base import CellOp, WiredOp, signed, wide_enough
+from siloom.dialects.dp.base import CellOp, WiredOp, wide_enough
 from siloom.dialects.dp.cells import ProductOp, carry_delay, logic_levels
 from siloom.dialects.flow.kernels import Rate, Rated, Steps
 from siloom.support.arrays import Array
@@ -167,7 +168,7 @@ class TotalOp(AccumulatorOp, ProductOp):
         return min(self.rate) > 0 and (widths == [self.width] or (self.multiplies and all(widths)))
 
     def value(self, steps: Steps, *words: Array) -> Array:
-        factors = [signed(value, len(word)) for value, word in zip(words, self.words, strict=True)]
+        factors = [as_signed(value, len(word)) for value, word in zip(words, self.words, strict=True)]
         terms = factors[0] * factors[1] if self.multiplies else factors[0]
         return np.asarray(self.grouped(steps, terms).sum(axis=1).ravel())
 

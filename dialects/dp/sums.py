@@ -8,8 +8,9 @@ from xdsl.dialects.builtin import IntegerType
 from xdsl.irdl import irdl_op_definition, prop_def, traits_def, var_result_def
 from xdsl.traits import Pure
 
+from siloom.dialects.bits import as_signed, width_of
 from siloom.dialects.dp.attributes import NumbersAttr
-from siloom.dialects.dp.base import WiredOp, signed, wide_enough, width_of
+from siloom.dialects.dp.base import WiredOp, wide_enough
 from siloom.dialects.flow.kernels import Steps
 from siloom.support import integers
 from siloom.support.arrays import Array
@@ -47,7 +48,7 @@ class SumOp(WiredOp):
     def compute(self, steps: Steps, *words: Array) -> Sequence[Array]:
         room = max(map(width_of, self.sums))
         ends = zip(words, self.words, self.ranges.data, strict=True)
-        terms = np.broadcast_arrays(*(signed(x, len(word)) if lo < 0 else x for x, word, (lo, _) in ends))
+        terms = np.broadcast_arrays(*(as_signed(x, len(word)) if lo < 0 else x for x, word, (lo, _) in ends))
         # Only the low bits count, and machine words keep those even when they overflow.
         mask = (1 << room) - 1
         weights = wide_enough(np.array(self.weights.data, object) & mask, room)

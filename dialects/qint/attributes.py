@@ -16,27 +16,13 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from siloom.dialects.literals import LISTED_ELEMENTS, nested_text, parse_nested
 from siloom.dialects.qint.arrays import exact, span
 from siloom.dialects.qint.types import Range
 from siloom.support.arrays import Array, compact
 from siloom.support.integers import ceil_div
 from siloom.support.printing import WEIGHTS_SUFFIX, elides, missing, stored_at
 from siloom.support.rounding import ROUNDINGS
-
-LISTED_ELEMENTS = 64
-
-
-def _parse_nested(parser: AttrParser) -> Any:
-    items = parser.parse_optional_comma_separated_list(parser.Delimiter.SQUARE, lambda: _parse_nested(parser))
-    return parser.parse_number() if items is None else items
-
-
-def nested_text(values: Any) -> str:
-    if isinstance(values, list):
-        return f"[{', '.join(map(nested_text, values))}]"
-    if isinstance(values, float):
-        return repr(values) if "." in repr(values) else np.format_float_scientific(values, trim="0")
-    return str(values)
 
 
 @dataclass(frozen=True)
@@ -89,7 +75,7 @@ class IntsAttr(Data[Ints]):
     @staticmethod
     def parse_listed(parser: AttrParser) -> IntsAttr:
         """A bare integer, or nested lists of them."""
-        values = np.array(_parse_nested(parser), dtype=object)
+        values = np.array(parse_nested(parser, parser.parse_number), dtype=object)
         if not values.size or not all(isinstance(value, int) for value in values.flat):
             parser.raise_error("not an array of integers: its elements must be integers, in rows of one length")
         return IntsAttr.of(values)
@@ -192,7 +178,7 @@ class CodesAttr(Data[Codes]):
                 parser.parse_punctuation("=")
                 if key not in (*TERMS, "rounding"):
                     parser.raise_error("expected scale, offset, zero_point or rounding")
-                fields[key] = parser.parse_identifier() if key == "rounding" else _parse_nested(parser)
+                fields[key] = parse_nested(parser, parser.parse_number) if key in TERMS else parser.parse_identifier()
             try:
                 for term in TERMS:
                     np.broadcast_to(np.array(fields.get(term, 0), np.float64), shape)

@@ -18,7 +18,8 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from siloom.dialects.qint.attributes import LISTED_ELEMENTS, IntsAttr, nested_text
+from siloom.dialects.literals import LISTED_ELEMENTS, nested_text
+from siloom.dialects.qint.attributes import IntsAttr
 from siloom.dialects.qint.types import tensor_type
 from siloom.dialects.syntax import PlainOp, defined_operand, integer, integers, listed
 from siloom.support.printing import elides

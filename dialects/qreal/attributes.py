@@ -16,13 +16,13 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+from siloom.dialects.literals import LISTED_ELEMENTS, nested_text, number_text, parse_nested
 from siloom.dialects.qint.attributes import check_element_type
 from siloom.dialects.qreal.numbers import INFINITY, Real, Surd, each, roots_of, square_root
 from siloom.dialects.qreal.values import Shape
 from siloom.support.arrays import Array
 from siloom.support.printing import elides, missing
 
-LISTED_ELEMENTS = 64
 _STORAGE = ("int8", "int16", "int32", "int64", "uint64", "float32", "float64")
 _TERM = re.compile(r"(-?\d+(?:\.\d+|/\d+)?)?\*?(?:sqrt\((\d+)\))?")
 
@@ -85,7 +85,7 @@ class Reals:
     def text(self) -> str:
         plain = self.plain
         if plain.dtype == object or plain.size <= LISTED_ELEMENTS:
-            return _text(plain.tolist())
+            return nested_text(plain.tolist(), _text)
         return f'{plain.dtype} {list(plain.shape)} "{plain.tobytes().hex()}"'
 
     def __eq__(self, other: object) -> bool:
@@ -121,12 +121,8 @@ def _narrowed(array: Array) -> Array:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_text, value))}]"
     if isinstance(value, float):
-        if not math.isfinite(value):
-            return f'"{value}"'
-        return repr(value) if "." in repr(value) else np.format_float_scientific(value, trim="0")
+        return number_text(value) if math.isfinite(value) else f'"{value}"'
     if not isinstance(value, Surd) and value.denominator == 1:
         return _text(math.inf if value > 0 else -math.inf) if abs(value) == INFINITY else str(value)
     terms = (str(factor) if root == 1 else f"{factor}*sqrt({root})" for root, factor in roots_of(value).items())
@@ -144,10 +140,7 @@ def _number(text: str) -> Real | float:
     return total
 
 
-def _parse_nested(parser: AttrParser) -> Any:
-    items = parser.parse_optional_comma_separated_list(parser.Delimiter.SQUARE, lambda: _parse_nested(parser))
-    if items is not None:
-        return items
+def _parse_number(parser: AttrParser) -> Real | int | float:
     text = parser.parse_optional_str_literal()
     return parser.parse_number() if text is None else _number(text)
 
@@ -179,7 +172,7 @@ class RealsAttr(Data[Reals]):
                 if parser.parse_optional_punctuation("...") and parser.parse_punctuation(","):
                     shape = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
                     return Reals(missing(tuple(shape)))
-                array = np.array(_parse_nested(parser), object)
+                array = np.array(parse_nested(parser, lambda: _parse_number(parser)), object)
                 if any(isinstance(number, list) for number in array.flat):
                     raise ValueError("its rows must be of one length")
                 return Reals(_narrowed(array))

@@ -11,20 +11,11 @@ from xdsl.dialects import comb, hw
 from xdsl.dialects.builtin import IntegerType, ModuleOp
 from xdsl.ir import Operation, SSAValue
 
+from siloom.dialects.bits import as_signed, width_of
 from siloom.dialects.rtl.builder import RESET
 from siloom.dialects.rtl.legality import check_legal, top_of
 from siloom.dialects.rtl.logic import LogicOp
-from siloom.dialects.rtl.ops import (
-    MulOp,
-    RamOp,
-    Register,
-    RomOp,
-    as_signed,
-    input_ports,
-    output_ports,
-    width_of,
-    words_of,
-)
+from siloom.dialects.rtl.ops import MulOp, RamOp, Register, RomOp, input_ports, output_ports, words_of
 
 type Function = Callable[..., int]
 

@@ -45,6 +45,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from siloom.dialects.bits import as_signed, width_of
 from siloom.dialects.rtl.logic import FieldsAttr, LogicOp
 from siloom.support.integers import ceil_div
 
@@ -76,19 +77,9 @@ def output_ports(module: AnyModule) -> list[tuple[str, TypeAttribute]]:
     return [(port.port_name.data, port.type) for port in module.module_type.ports if port.dir.data.is_output_like()]
 
 
-def width_of(value: SSAValue) -> int:
-    assert isinstance(value.type, IntegerType)
-    width: int = value.type.width.data
-    return width
-
-
 def _constant(value: SSAValue) -> int | None:
     """The unsigned word, if it is known."""
     return value.owner.value.value.data % (1 << width_of(value)) if isinstance(value.owner, hw.ConstantOp) else None
-
-
-def as_signed(word: int, width: int) -> int:
-    return word - (word >> width - 1 << width) if width else 0
 
 
 def address_bits(depth: int) -> int:

@@ -14,8 +14,9 @@ from functools import reduce
 from xdsl.dialects import comb, hw
 from xdsl.ir import Operation
 
+from siloom.dialects.bits import as_signed
 from siloom.dialects.rtl.logic import Field, LogicOp
-from siloom.dialects.rtl.ops import KeepOp, MulOp, as_signed
+from siloom.dialects.rtl.ops import KeepOp, MulOp
 
 _OPPOSITES = {"eq": "ne", "ne": "eq", "ult": "uge", "uge": "ult", "slt": "sge", "sge": "slt"}
 

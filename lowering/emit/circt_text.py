@@ -11,6 +11,7 @@ from xdsl.dialects import comb, hw
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation, SSAValue
 
+from siloom.dialects.bits import width_of
 from siloom.dialects.rtl import KeepOp, MulOp, RamOp, RomOp, identifier
 from siloom.dialects.rtl.external import Verilog
 from siloom.dialects.rtl.legality import hardware_of
@@ -23,7 +24,6 @@ from siloom.dialects.rtl.ops import (
     AnyModule,
     Register,
     address_bits,
-    width_of,
     words_of,
 )
 from siloom.lowering.emit.images import Images

@@ -11,8 +11,9 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter
 
+from siloom.dialects.bits import width_of
 from siloom.dialects.rtl import RamOp, RomOp
-from siloom.dialects.rtl.ops import NAME_HINT, Register, address_bits, image, rows_of, width_of
+from siloom.dialects.rtl.ops import NAME_HINT, Register, address_bits, image, rows_of
 from siloom.support.integers import ceil_div
 
 _BLOCK_WIDTHS = (72, 36, 18, 9, 1)
