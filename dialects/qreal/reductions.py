@@ -219,11 +219,15 @@ class ReduceExtremeOp(ExtremeOp, MoveOp):
 
 @irdl_op_definition
 class ArgExtremeOp(ExtremeOp):
-    """The position of the greatest along one axis, or of the `least`. The first of equals wins, or the `last`."""
+    """The position of the greatest along one axis, or of the `least`. The first of equals wins, or the `last`.
+
+    `by_pairs` changes no result. It asks for a circuit that compares every pair at once: more logic, but less latency.
+    """
 
     name = "qreal.arg_extreme"
 
     last = opt_attr_def(UnitAttr)
+    by_pairs = opt_attr_def(UnitAttr)
 
     def check(self) -> None:
         self.require(len(self.axes) == 1, "there must be one axis")

@@ -63,7 +63,7 @@ def _in_codes(tests: Array, gain: Array, offset: Array, low: Array, high: Array)
 def compare_all_pairs(op: qreal.ArgExtremeOp, r: Driver) -> Linear | None:
     """With `by_pairs`, the first greatest of a row is the one that wins every pair: more logic, but in one round."""
     shape, b = qint.shape_of(op.input), r.b
-    if "by_pairs" not in op.attributes or listed(op.axes) != (1,) or len(shape) != 2 or op.least or op.last:
+    if op.by_pairs is None or listed(op.axes) != (1,) or len(shape) != 2 or op.least or op.last:
         return None
     x, count = merged(b, to_linear(r, op.input), [0, 1]), shape[1]
     if count < 2 or varies(x.offset, [0]) or not np.all(x.gain > 0):
