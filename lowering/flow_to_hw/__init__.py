@@ -34,7 +34,7 @@ from siloom.support.device import Device
 from siloom.support.errors import CompileError
 from siloom.transforms.flow.bus import pictures, port_format
 from siloom.transforms.flow.memory import fetches_of, memory_bits
-from siloom.transforms.flow.schedule import timing_of
+from siloom.transforms.flow.schedule.record import timing_of
 from siloom.transforms.flow.schedule.timeline import Timed
 
 __all__ = ["ConvertFlowToHw", "stream_paths", "units"]

@@ -18,8 +18,8 @@ from siloom.lowering.kernels.base import Kernel
 from siloom.support.device import Device
 from siloom.support.resources import Resources
 from siloom.transforms import cost
-from siloom.transforms.flow.schedule import timing_of
 from siloom.transforms.flow.schedule.network import Arrivals
+from siloom.transforms.flow.schedule.record import timing_of
 from siloom.transforms.flow.schedule.timeline import Timeline
 
 _LONGEST_SHIFT = 12

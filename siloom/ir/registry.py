@@ -93,7 +93,7 @@ PASSES: dict[str, str] = {
     "flow-quicken-buffers": "siloom.transforms.flow.handshakes:QuickenBuffers",
     "flow-decouple-kernels": "siloom.transforms.flow.handshakes:DecoupleKernels",
     "flow-cut-ready-chains": "siloom.transforms.flow.handshakes:CutReadyChains",
-    "flow-size-fifos": "siloom.transforms.flow.schedule:SizeFifos",
+    "flow-size-fifos": "siloom.transforms.flow.schedule.elastic:SizeFifos",
     "flow-schedule-statically": "siloom.transforms.flow.schedule.static:ScheduleStatically",
     "flow-register-outputs": "siloom.transforms.flow.ports:RegisterOutputs",
     "flow-isolate-ports": "siloom.transforms.flow.ports:IsolatePorts",

@@ -31,7 +31,8 @@ from siloom.transforms.flow.clock import slowest_path
 from siloom.transforms.flow.folding import Prices
 from siloom.transforms.flow.layers import Outline, completed
 from siloom.transforms.flow.legality import MissedTiming, missed_timing
-from siloom.transforms.flow.schedule import Timing, schedule, timing_of
+from siloom.transforms.flow.schedule.elastic import schedule
+from siloom.transforms.flow.schedule.record import Timing, timing_of
 from siloom.transforms.qint.unroll import UnrollScans
 
 _PRICES = (0.0, *(2 ** (half / 2) for half in range(-19, 44)))

@@ -21,7 +21,8 @@ from siloom.pipeline.levels import buffering, parsed
 from siloom.transforms.dp.pipeline import StageSharing
 from siloom.transforms.flow.budget import PACE, STAGES, logic_time, stage_budget
 from siloom.transforms.flow.legality import missed_timing
-from siloom.transforms.flow.schedule import schedule, timing_of
+from siloom.transforms.flow.schedule.elastic import schedule
+from siloom.transforms.flow.schedule.record import timing_of
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from siloom.dialects import flow, qint
 from siloom.dialects.interpreter import BrokenRangeError
 from siloom.dialects.syntax import integer
 from siloom.simulation import SimulationFault
-from siloom.transforms.flow.schedule import SizeFifos
+from siloom.transforms.flow.schedule.elastic import SizeFifos
 from siloom.transforms.qreal import lines
 
 

@@ -18,7 +18,7 @@ from siloom.dialects.qint import range_of, shape_of
 from siloom.dialects.syntax import integer, listed
 from siloom.pipeline import advance
 from siloom.transforms.flow.legality import CheckFlow
-from siloom.transforms.flow.schedule import SizeFifos
+from siloom.transforms.flow.schedule.elastic import SizeFifos
 
 
 def apply(a_pass, module):

@@ -14,7 +14,7 @@ from siloom.dialects import flow
 from siloom.dialects.flow import stream_of
 from siloom.dialects.interpreter import only_function
 from siloom.transforms.flow import windows
-from siloom.transforms.flow.schedule import timing_of
+from siloom.transforms.flow.schedule.record import timing_of
 
 
 def image(g, size, channels=4):

@@ -16,7 +16,7 @@ from siloom.dialects.plain import plain_attribute
 from siloom.pipeline import advance
 from siloom.support.device import device_from, load_device
 from siloom.transforms.flow.layers import Outline
-from siloom.transforms.flow.schedule import timing_of
+from siloom.transforms.flow.schedule.record import timing_of
 from siloom.transforms.qint.unroll import UnrollScans
 from siloom.verify import verify
 

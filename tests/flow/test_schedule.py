@@ -9,7 +9,8 @@ from flow.programs import FORWARD, assert_same_values, finishing_times, ops, pro
 from siloom.dialects import flow
 from siloom.dialects.interpreter import only_function
 from siloom.dialects.syntax import integer
-from siloom.transforms.flow.schedule import network, timing_of
+from siloom.transforms.flow.schedule import network
+from siloom.transforms.flow.schedule.record import timing_of
 
 
 def measured(streams):

@@ -14,7 +14,7 @@ from siloom.pipeline import advance
 from siloom.support.resources import Resources
 from siloom.transforms.flow import schedule
 from siloom.transforms.flow.lines import LineBuffer
-from siloom.transforms.flow.schedule import timing_of
+from siloom.transforms.flow.schedule.record import timing_of
 
 
 def pooled(rows, columns, size, stride, dilation, pads):

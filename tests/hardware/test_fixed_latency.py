@@ -14,7 +14,7 @@ from siloom.dialects.interpreter import only_function
 from siloom.dialects.options import PRICES, set_options
 from siloom.dialects.plain import as_attribute
 from siloom.pipeline import advance
-from siloom.transforms.flow.schedule import timing_of
+from siloom.transforms.flow.schedule.record import timing_of
 
 
 @pytest.mark.parametrize("seed", range(9))

@@ -24,7 +24,7 @@ from siloom.transforms.flow.area import Priced
 from siloom.transforms.flow.folding.rates import turns_of
 from siloom.transforms.flow.folding.unit import units_of
 from siloom.transforms.flow.generate import Folded
-from siloom.transforms.flow.schedule import ACTIVE
+from siloom.transforms.flow.schedule.record import ACTIVE
 from siloom.transforms.flow.structure import layers_of, stream_ops
 
 

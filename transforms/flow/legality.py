@@ -12,7 +12,7 @@ from siloom.dialects.options import options_of
 from siloom.dialects.state import loop_ops
 from siloom.support.errors import CompileError
 from siloom.support.options import Options
-from siloom.transforms.flow.schedule import Timing, timing_of
+from siloom.transforms.flow.schedule.record import Timing, timing_of
 from siloom.transforms.flow.schedule.timeline import Timed
 from siloom.transforms.flow.structure import blocks_of, check_connected
 

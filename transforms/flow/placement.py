@@ -13,7 +13,7 @@ from siloom.transforms import cost
 from siloom.transforms.cost.allocation import allocate, least_of, priced
 from siloom.transforms.flow.area import Priced
 from siloom.transforms.flow.budget import logic_time
-from siloom.transforms.flow.schedule import SizeFifos
+from siloom.transforms.flow.schedule.elastic import SizeFifos
 from siloom.transforms.flow.structure import stream_ops
 
 _LEAST_BITS = 4096

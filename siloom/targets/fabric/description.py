@@ -24,7 +24,7 @@ from siloom.targets.fabric.schedule import schedule_file
 from siloom.transforms.flow.clock import slowest_path
 from siloom.transforms.flow.layers import completed
 from siloom.transforms.flow.memory import fetches_of, image_of, memory_bits, start_of
-from siloom.transforms.flow.schedule import timing_of
+from siloom.transforms.flow.schedule.record import timing_of
 
 
 def describe(module: ModuleOp, segment: str, runner: Runner) -> tuple[Entry, Mapping[str, bytes]]:

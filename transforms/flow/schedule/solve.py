@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
@@ -142,3 +143,13 @@ class Solver:
                 else:
                     stalls[actor] = old
         return stalls, sum(bits.values())
+
+
+def least_period(network: Network) -> int:
+    def holds(period: int) -> bool:
+        return Solver(network, period).earliest() is not None
+
+    low = high = max(actor.cycles for actor in network.actors)
+    while not holds(high):
+        low, high = high + 1, 2 * high
+    return low + bisect_left(range(low, high), True, key=holds)

@@ -26,9 +26,10 @@ from siloom.support import limits
 from siloom.support.arrays import Array
 from siloom.support.device import Device
 from siloom.support.errors import CompileError
-from siloom.transforms.flow.schedule import Schedule, Timing, activity, carry_out, fifo_latency, iteration, least_period
+from siloom.transforms.flow.schedule.elastic import fifo_latency, iteration
 from siloom.transforms.flow.schedule.network import Actor, Edge, Network, raise_lags
-from siloom.transforms.flow.schedule.solve import Solver, Stalls
+from siloom.transforms.flow.schedule.record import Schedule, Timing, activity, carry_out
+from siloom.transforms.flow.schedule.solve import Solver, Stalls, least_period
 from siloom.transforms.flow.schedule.timeline import Timed, Timeline
 from siloom.transforms.flow.structure import check_connected, insert_before
 
