@@ -21,7 +21,8 @@ from siloom.lowering.emit import emit
 from siloom.lowering.flow_to_hw.instances import instances_of
 from siloom.pipeline import advance
 from siloom.support.columns import table
-from siloom.support.device import LutCosts, load_device
+from siloom.support.device import LutCosts
+from siloom.support.device_files import load_device
 from siloom.tools.synthesis import synthesise
 from siloom.tools.synthesis.yosys import run_yosys
 from siloom.transforms.flow.area import Priced

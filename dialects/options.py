@@ -6,7 +6,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from siloom.dialects.plain import as_attribute, plain_attribute
-from siloom.support.device import Device, load_device
+from siloom.support.device import Device
+from siloom.support.device_files import load_device
 from siloom.support.options import FLAGS, Options, from_words, to_words
 
 OPTIONS = "siloom.options"

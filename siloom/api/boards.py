@@ -17,7 +17,7 @@ from siloom.pipeline.requirements import check_requirements
 from siloom.pipeline.resuming import read_ir
 from siloom.pipeline.runner import Runner
 from siloom.runtime.build import Build
-from siloom.support.device import load_device
+from siloom.support.device_files import load_device
 from siloom.support.errors import CompileError, TooManyWeights
 from siloom.support.guard import guarding
 from siloom.support.options import Options, spelled

@@ -42,7 +42,7 @@ from siloom.pipeline.resuming import is_text, read_ir, resumed, with_stored_opti
 from siloom.pipeline.runner import Runner
 from siloom.runtime.build import Build
 from siloom.runtime.program import PROGRAM, calls, take_segment
-from siloom.support.device import load_device
+from siloom.support.device_files import load_device
 from siloom.support.errors import CompileError
 from siloom.support.guard import guarding
 from siloom.support.options import Options, chosen

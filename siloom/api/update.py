@@ -10,7 +10,8 @@ from siloom.artifacts.ports import Port
 from siloom.pipeline.prepare import Model
 from siloom.runtime.build import Build
 from siloom.support.arrays import Array, Samples
-from siloom.support.device import DEFAULT_DEVICE, device_from, device_names, load_device
+from siloom.support.device import DEFAULT_DEVICE
+from siloom.support.device_files import device_from, device_names, load_device
 from siloom.support.errors import CompileError
 from siloom.support.options import Options
 from siloom.targets import Compiled

@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 
 from siloom.artifacts.manifest import Manifest
 from siloom.support.columns import cell
-from siloom.support.device import Device, device_names, load_device
+from siloom.support.device import Device
+from siloom.support.device_files import device_names, load_device
 from siloom.support.resources import Resources
 
 ESTIMATE_ERRORS = {"lut": 0.2, "ff": 0.1, "dsp": 0.0, "bram": 0.0, "uram": 0.0}

@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from siloom.api.explore import Outcome, Point, Study, explore, results, workers
-    from siloom.support.device import load_device
+    from siloom.support.device_files import load_device
 
     options, folder = Options(**given_options(arguments)), arguments.directory
     axes = (arguments.all_cycles or [None], arguments.all_bits or [None], arguments.all_clocks or [Options.clock_mhz])

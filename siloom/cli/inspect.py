@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from siloom.pipeline.runner import Runner
-    from siloom.support.device import load_device
+    from siloom.support.device_files import load_device
     from siloom.tools.inspect import inspect
     from siloom.tools.inspect.summary import summarise
 

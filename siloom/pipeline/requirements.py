@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from siloom.artifacts.manifest import Manifest
 from siloom.artifacts.performance import device_share, excess, fastest_mhz, larger_device, misses_clock
-from siloom.support.device import load_device
+from siloom.support.device_files import load_device
 from siloom.support.errors import CompileError
 from siloom.support.options import Options
 

@@ -24,7 +24,7 @@ from siloom.pipeline.levels import LEVELS, parsed
 from siloom.pipeline.placement import placement_passes
 from siloom.pipeline.prepare import prepare
 from siloom.pipeline.runner import Runner
-from siloom.support.device import device_from, device_names
+from siloom.support.device_files import device_from, device_names
 from siloom.support.guard import LEDGER, MANIFEST
 from siloom.support.options import Options
 from siloom.verify.samples import random_samples

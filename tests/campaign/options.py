@@ -1,6 +1,6 @@
 """The options of a random case, as keywords of `siloom.compile`."""
 
-from siloom.support.device import device_names
+from siloom.support.device_files import device_names
 
 DEVICES = ("xcvu13p", "lfe5u-85f", "xc7z020", *device_names())
 

@@ -19,7 +19,7 @@ from siloom.lowering import kernels  # noqa: F401
 from siloom.lowering.dp_to_hw import lower_body
 from siloom.lowering.stages import Stages
 from siloom.pipeline.levels import parsed
-from siloom.support.device import load_device
+from siloom.support.device_files import load_device
 from siloom.transforms.flow.budget import STAGES
 
 CONTEXT = context()

@@ -8,7 +8,7 @@ from xdsl.ir import Block, Region
 from siloom.dialects import dp, flow, qint
 from siloom.dialects.dp.netlist import Netlist
 from siloom.dialects.flow.kernels import Steps
-from siloom.support.device import load_device
+from siloom.support.device_files import load_device
 from siloom.transforms.dp.trim import trim
 
 

@@ -7,7 +7,7 @@ from checkout import ROOT, blocks
 from dp.kernels import Kernel
 
 from siloom.dialects import dp
-from siloom.support.device import device_names, load_device
+from siloom.support.device_files import device_names, load_device
 from siloom.support.errors import CompileError
 from siloom.support.resources import Resources
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from siloom.dialects.dp.circuit import Circuit
-from siloom.support.device import load_device
+from siloom.support.device_files import load_device
 from siloom.transforms.dp.check import broken_rule
 from siloom.transforms.dp.pipeline import for_period
 from siloom.transforms.dp.timing import Graph

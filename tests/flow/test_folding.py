@@ -14,7 +14,7 @@ from siloom.dialects.interpreter import only_function, run
 from siloom.dialects.options import NOTICES, set_options
 from siloom.dialects.plain import plain_attribute
 from siloom.pipeline import advance
-from siloom.support.device import device_from, load_device
+from siloom.support.device_files import device_from, load_device
 from siloom.transforms.flow.layers import Outline
 from siloom.transforms.flow.schedule.record import timing_of
 from siloom.transforms.qint.unroll import UnrollScans

@@ -8,7 +8,7 @@ from xdsl.irdl import irdl_op_definition, operand_def, result_def
 
 from siloom.dialects import flow, qint
 from siloom.pipeline.levels import parsed
-from siloom.support.device import load_device
+from siloom.support.device_files import load_device
 from siloom.support.errors import CompileError
 from siloom.transforms.flow.area import Priced
 

@@ -16,7 +16,7 @@ from siloom.dialects.options import options_of, rate_of
 from siloom.dialects.qint import Builder, constant_value, range_of, shape_of
 from siloom.dialects.qint.arrays import exact
 from siloom.support.arrays import Array, compact, with_rank
-from siloom.support.device import load_device
+from siloom.support.device_files import load_device
 from siloom.support.options import Options
 from siloom.transforms import cost
 from siloom.transforms.qint.lines import Line, Stairs, fit_line, fit_line_with_ties, fit_two_lines

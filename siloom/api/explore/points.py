@@ -18,7 +18,7 @@ from siloom.frontends.onnx.files import serialise
 from siloom.pipeline.prepare import Model, calibration_samples, prepare, read_model
 from siloom.pipeline.requirements import misfit
 from siloom.pipeline.runner import Runner
-from siloom.support.device import load_device
+from siloom.support.device_files import load_device
 from siloom.support.errors import CompileError
 from siloom.support.options import Options
 

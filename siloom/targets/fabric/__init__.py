@@ -12,7 +12,7 @@ from siloom.dialects.options import set_options
 from siloom.dialects.place import FABRIC, Layout, Place, Precision
 from siloom.dialects.state import without_states
 from siloom.pipeline.levels import advance, level_of, rank
-from siloom.support.device import load_device
+from siloom.support.device_files import load_device
 from siloom.support.errors import CompileError
 from siloom.support.options import chosen
 from siloom.support.printing import WEIGHTS_SUFFIX, text_and_weights

@@ -13,7 +13,7 @@ from siloom.artifacts.manifest import Manifest
 from siloom.artifacts.ports import Port
 from siloom.lowering.emit import emit
 from siloom.runtime.build import Build
-from siloom.support.device import load_device
+from siloom.support.device_files import load_device
 from siloom.support.errors import CompileError
 from siloom.support.programs import call, without_folders
 from siloom.support.resources import Resources

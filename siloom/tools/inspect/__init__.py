@@ -13,7 +13,8 @@ from siloom.pipeline.placement import placement_passes
 from siloom.pipeline.prepare import Model, describe_tensor, input_types, prepare, quantise, read_model
 from siloom.pipeline.runner import Runner
 from siloom.support.arrays import Array
-from siloom.support.device import Device, device_names, load_device
+from siloom.support.device import Device
+from siloom.support.device_files import device_names, load_device
 from siloom.support.errors import CompileError, InvalidModel, Unquantised
 from siloom.support.options import Options, chosen
 from siloom.tools.inspect.layers import Layer, layers_of

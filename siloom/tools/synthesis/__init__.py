@@ -9,7 +9,7 @@ from siloom.artifacts.directory import copy_flat
 from siloom.artifacts.manifest import Manifest
 from siloom.artifacts.performance import excess, larger_device
 from siloom.runtime.build import Build
-from siloom.support.device import device_names, load_device
+from siloom.support.device_files import device_names, load_device
 from siloom.support.errors import CompileError
 from siloom.support.resources import Resources
 from siloom.tools.synthesis.nextpnr import Routed, router, run_nextpnr
