@@ -14,7 +14,7 @@ import numpy as np
 from siloom.dialects.qreal.numbers import Real, floats
 from siloom.lowering.onnx_to_qreal.input_types import Grid
 from siloom.support.arrays import Array, compact
-from siloom.support.errors import Unquantised
+from siloom.support.errors import CompileError
 from siloom.support.rounding import ROUNDINGS, in_steps
 
 _MOST_STEPS = 1 << 17
@@ -24,14 +24,14 @@ _NUDGES = sorted(itertools.product((0, -1, 1, -2, 2, -4, 4, -8, 8), repeat=2), k
 
 
 def sender_terms(name: str, grid: Grid) -> tuple[Array, Array]:
-    """Raises Unquantised if no floats round every float32 as the grid does."""
+    """Raises CompileError if no floats round every float32 as the grid does."""
     nearest = floats(grid.scale), floats(grid.offset)
     if np.all(nearest[0] == grid.scale) and np.all(nearest[1] == grid.offset):
         return nearest
     channels, fit = np.broadcast(grid.scale, grid.offset, grid.zero_point), cache(_fit)
     found = [fit(scale, offset, grid.low - zero, grid.high - zero, grid.rounding) for scale, offset, zero in channels]
     if None in found:
-        raise Unquantised(
+        raise CompileError(
             f"it scales the float tensor {name!r} so that a port's sender would round some ties the wrong way",
             remedy="Give it a type, as in --input-type 'fixed<16,6>'.",
         )

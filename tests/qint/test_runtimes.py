@@ -139,11 +139,11 @@ def test_quantize_linear_divides_in_its_precision(precision, step, scale):
 )
 def test_the_ties_of_a_scaled_input_round_as_in_the_model(factor, zero_point, mode, on_host):
     g = Graph()
-    x = g.quant(g.op("Mul", g.input("x", [1, 4], np.float32), np.float32(factor)), 0.25, 12, zero_point, rounding=mode)
+    x = g.quant(g.op("Mul", g.input("x", [1, 4], np.float32), np.float32(factor)), 0.25, 8, zero_point, rounding=mode)
     design = siloom.compile(g.model(y=g.op("MatMul", x, np.eye(4, dtype=np.float32))), cycles=4)
     assert bool(design.manifest["host_ops"]) == on_host
-    values, alone = sixteenths([1, 4], 200)["x"], Graph()
-    quantiser = alone.model(y=alone.quant(alone.input("x", [1, 4], np.float32), 0.25, 12, zero_point, rounding=mode))
+    values, alone = sixteenths([1, 4], 200)["x"] / (1 + 7 * (factor > 1)), Graph()
+    quantiser = alone.model(y=alone.quant(alone.input("x", [1, 4], np.float32), 0.25, 8, zero_point, rounding=mode))
     np.testing.assert_array_equal(design.run(values)["y"], by_runtimes(quantiser, {"x": values * np.float32(factor)}))
 
 
