@@ -20,6 +20,8 @@ _BOOLEANS = {"true": 1.0, "false": 0.0}
 _NO_VALUE = re.compile(r"(?i:#N/A|#[A-Z/0]+[!?]|<?NA>?|N/A|null|none|missing|[?.])")
 """What spreadsheets and R write for a missing value. It is a faulty sample, and neither a comment nor a title."""
 _THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_FIGURES = re.compile(r"\W*\d(?:[\d\W]|[eE](?=[-+]?\d))*")
+"""A cell of numbers that cannot be read as one: they have a sign such as %, or another separator than the file's."""
 _ROW_LABELS = ("", "Unnamed: 0")
 """The titles under which pandas and R save row numbers."""
 
@@ -103,7 +105,7 @@ def _is_sample(row: _Row) -> bool:
         return False
     if any(_number(cell) is not None for cell in row.cells):
         return True
-    return all(not cell or _NO_VALUE.fullmatch(cell) or re.fullmatch(r"\W*\d[\d\W]*", cell) for cell in row.cells)
+    return all(not cell or _NO_VALUE.fullmatch(cell) or _FIGURES.fullmatch(cell) for cell in row.cells)
 
 
 def _split_at_first_sample(path: Path, rows: list[_Row], columns: int) -> tuple[list[_Row], list[_Row]]:
@@ -130,6 +132,9 @@ def _header(above: list[_Row], tensors: Sequence[Tensor], columns: int) -> _Row:
     for line, cells in above:
         comment = _is_comment(cells[0])
         titles = re.sub(r"^#[\s\0]*", "", "\0".join(cells)).split("\0")
+        if len(titles) == 1 < columns:  # NumPy writes a header as it is given, whatever separates the numbers.
+            words = re.findall(r"[^\s,;|]+", titles[0])
+            titles = words if all(names_an_input([word], tensors) for word in words) else titles
         naming, wide = names_an_input(titles, tensors), len(titles) >= columns
         if (naming and len(titles) == columns) if comment else (wide or (naming and len(titles) > 1)):
             found.append((naming, wide, _Row(line, titles)))
