@@ -64,6 +64,13 @@ def test_what_onnxruntime_leaves_to_the_processor_wraps(name, target):
     np.testing.assert_array_equal(placed(model, target, x, **options), exact(x.astype(np.int64)).astype(np.int32))
 
 
+@pytest.mark.parametrize("kind", ["ReduceSum", "ReduceMean", "ReduceProd"])
+def test_a_constant_overflows_as_it_does_in_onnxruntime(kind):
+    model, _ = case(WORDS, lambda g, x: g.op("Add", x, g.op(kind, WORDS.T, [1], keepdims=0)))
+    x = np.zeros((1, 4), np.int32)
+    np.testing.assert_array_equal(placed(model, "fabric", x), run(model, {"x": x})[0])
+
+
 def test_optimising_leaves_a_cast_to_few_bits_to_the_runtime():
     model, _ = case(SMALL, IN_ONNXRUNTIME["int4"][1])
     siloom.optimize(module := siloom.import_model(model))

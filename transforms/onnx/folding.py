@@ -19,8 +19,10 @@ from siloom.dialects.onnx import ConstantOp, Graph, OnnxOp, dtype_of, shape_of, 
 from siloom.dialects.onnx.attributes import attribute_to_proto
 from siloom.dialects.onnx.schemas import newest_opsets
 from siloom.support.arrays import Array
+from siloom.support.errors import CompileError
 from siloom.transforms.onnx.one_to_one import is_pointwise
 from siloom.transforms.onnx.rewriting import Replacement, Rule, apply_rules
+from siloom.transforms.onnx.runtime import run_alone
 from siloom.transforms.onnx.values import is_quantised, producer, rounds_to_few_bits
 
 DEFAULT_LIMIT = 1 << 18
@@ -106,6 +108,11 @@ def evaluate(op: OnnxOp, arrays: Sequence[Array | None]) -> list[Array] | None:
         return [arrays[0].reshape(shape)] if arrays[0].size == math.prod(shape) else None
     if op.op_type == "Transpose" and arrays[0] is not None:
         return [arrays[0].transpose(op.attr("perm"))]
+    if _may_saturate(op, arrays[0]):
+        try:
+            return run_alone(op, arrays)
+        except CompileError:
+            return None
     # It takes a third of a second to load, which most models never need to pay.
     from onnx.reference import ReferenceEvaluator
 
@@ -119,6 +126,15 @@ def evaluate(op: OnnxOp, arrays: Sequence[Array | None]) -> list[Array] | None:
             return [np.asarray(array, dtype_of(value)) for array, value in zip(results, op.results, strict=True)]
     except Exception:  # The reference implementations raise whatever NumPy does.
         return None
+
+
+def _may_saturate(op: OnnxOp, x: Array | None) -> bool:
+    """Where a reduction of integers overflows, onnxruntime saturates and ONNX's reference wraps."""
+    if op.op_type not in ("ReduceMean", "ReduceProd", "ReduceSum") or x is None or x.dtype.kind not in "iu":
+        return False
+    sizes = np.abs(x.astype(np.float64))
+    with np.errstate(over="ignore"):
+        return bool((sizes.clip(1).prod() if op.op_type == "ReduceProd" else sizes.sum()) >= np.iinfo(x.dtype).max)
 
 
 def _is_exact(op_type: str, operands: list[Array], result: Array) -> bool:
