@@ -201,6 +201,15 @@ def test_a_scikit_learn_classifier():
     assert np.mean(outputs["label"] == labels) > 0.97
 
 
+def test_a_refused_quantiser_of_the_weights_is_named_and_the_remedy_works():
+    g = Graph()
+    weights = g.quant(np.float32([[0.5, -1], [0.25, 0.75]]), 0.25, 50, name="wide")
+    model = g.model(y=g.op("MatMul", g.quant(g.input("x", [1, 2], np.float32), 1.0, 8), weights, name="dense"))
+    with pytest.raises(siloom.CompileError, match=r"(?s)'wide': its bit width.*--place dense=host"):
+        siloom.compile(model)
+    assert siloom.compile(model, place={"dense": "host"}).run(np.float32([[2, 4]]))["y"].tolist() == [[2, 1]]
+
+
 @pytest.mark.parametrize("scale", [0.0, np.nan])
 def test_a_bad_scale_of_the_weights_is_named_unless_their_layer_is_on_the_host(scale):
     g = Graph()

@@ -74,7 +74,7 @@ class PickKernels(ModulePass):
         off_fabric = {each: refused[FABRIC][each] for each in ops if each in refused.get(FABRIC, {})}
         check_valid(refused.get(FABRIC, {}), ops, pins)
         if not self.calibrated:
-            check_quantised(main_function(op), off_fabric, pins)
+            check_quantised(main_function(op), refused.get(FABRIC, {}), pins)
         if self.all_fabric and off_fabric:
             raise refusal_error(off_fabric, "Drop --all-fabric to leave such operators on the host.")
 

@@ -41,14 +41,20 @@ def check_quantised(function: FuncOp, refused: Refusals, pins: Mapping[Operation
     """Raise if operators would leave the fabric only because nobody said how to quantise them.
 
     In a quantised model, float operators next to one that must run on the host anyway may join it there.
+    `refused` includes what computes constants.
     """
-    unquantised = [op for op, reason in refused.items() if isinstance(reason, Unquantised) and op not in pins]
+    ops = operators(function)
+    unquantised = [op for op in ops if isinstance(refused.get(op), Unquantised) and op not in pins]
     if any(Quantiser.of(op) or op_type(op) == "MatMulInteger" for op in function.walk()):
-        off_fabric = [op for op in operators(function) if op in refused or pins.get(op, FABRIC) != FABRIC]
+        off_fabric = [op for op in ops if op in refused or pins.get(op, FABRIC) != FABRIC]
         floats = set(unquantised)
         unquantised = [op for group in components(off_fabric) if floats.issuperset(group) for op in group]
     if unquantised:
-        check_origin(operators(function))
+        check_origin(ops)
+        for source in producers(unquantised[0]):  # Weights count as floats if their quantiser was refused.
+            if source in refused and source not in ops and Quantiser.of(source):
+                remedy = f"Change that quantiser, or use --place {label(unquantised[0])}=host."
+                raise CompileError(refused[source].cause, node=label(source), remedy=remedy)
         reason = refused[unquantised[0]]
         remedy = reason.remedy or "Quantise a float model with --calibration FILE, or give --input-type."
         raise Unquantised(reason.cause, node=label(unquantised[0]), remedy=remedy)
