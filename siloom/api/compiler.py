@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from onnx import ModelProto
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp
@@ -52,7 +52,11 @@ from siloom.transforms.place.extract import as_model
 from siloom.transforms.place.outline import listed_operators
 from siloom.transforms.place.zipmap import class_labels
 
+if TYPE_CHECKING:
+    from siloom.transforms.calibration import Choices
+
 SOURCE = "model/source.onnx"
+CHOICES = "model/calibration.json"
 TEXT = "model/source.mlir"
 RELOAD_OPTIONS = "reload_options"
 
@@ -89,20 +93,23 @@ def compile_with(
     options: Options,
     progress: Callable[[str], None] | None = None,
     built: Mapping[str, Compiled] | None = None,
+    kept: "Choices | None" = None,
 ) -> Build:
-    """With `built`, the model must fit those segments of hardware, and no other is made."""
+    """With `built`, the model must fit those segments of hardware, and no other is made. Calibration repeats `kept`."""
     with guarding(None if is_text(model) else model, options.calibration):
         runner = Runner(None if options.dump_ir is None else Path(options.dump_ir), progress)
         options = replace(options, device=load_device(options.device).source)
         try:
-            return _compile(model, options, runner, built)
+            return _compile(model, options, runner, built, kept)
         except VerifyException:  # A level's check does not know which pass is to blame, so verify after each.
             with instrumented(Verifier(lambda step: True)):
-                _compile(model, options, Runner(None, progress), built)
+                _compile(model, options, Runner(None, progress), built, kept)
             raise
 
 
-def _compile(model: Model, options: Options, runner: Runner, built: Mapping[str, Compiled] | None) -> Build:
+def _compile(
+    model: Model, options: Options, runner: Runner, built: Mapping[str, Compiled] | None, kept: "Choices | None"
+) -> Build:
     name = options.top or default_top(model)
     if (text := read_ir(model)) is not None and level_of(text) != "onnx":
         return _compile_text(text, name, options, runner, built)
@@ -112,7 +119,7 @@ def _compile(model: Model, options: Options, runner: Runner, built: Mapping[str,
     if options.output_types:  # By name from here on, so that no tensor between two segments takes a type.
         options = replace(options, output_types=typed_outputs(module, options))
         runner.warnings += ["--output-type has no effect, as no output is of floats"] * (not options.output_types)
-    calibration = quantise(module, options, runner)
+    calibration = quantise(module, options, runner, kept=kept)
     if calibration is not None or source is None:
         source = export_model(module)
 
@@ -129,6 +136,8 @@ def _compile(model: Model, options: Options, runner: Runner, built: Mapping[str,
 
     files |= {name: data for part in parts for name, data in part.files.items()}
     files |= {PROGRAM: f"{module!s}\n".encode(), SOURCE: source.SerializeToString(deterministic=True)}
+    if options.reloadable and calibration and calibration.choices:
+        files[CHOICES] = calibration.choices.to_json().encode()
     described = {"source": SOURCE, "program": PROGRAM, **described}
     report = calibration.report.as_dict() if calibration else None
     design = _assembled(

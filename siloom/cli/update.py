@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", dest="output", type=Path, required=True, metavar="NEW", help="the updated build")
     parser.add_argument("--calibration", metavar="FILE", help="typical inputs, if the model is a float one")
     parser.add_argument("--integration", action="store_true", help="add a test bench that loads the update first")
-    add_force_flag(parser, "writing over edited files, and thin calibration data")
+    add_force_flag(parser, "writing over edited files, thin calibration data, and a far larger error")
 
 
 def run(arguments: argparse.Namespace) -> None:

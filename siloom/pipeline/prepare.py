@@ -39,7 +39,7 @@ from siloom.transforms.paddle import PADDLE, ConvertPaddleToOnnx, require_conver
 from siloom.transforms.place import StripZipMap
 
 if TYPE_CHECKING:
-    from siloom.transforms.calibration import Calibration
+    from siloom.transforms.calibration import Calibration, Choices
     from siloom.transforms.calibration.rewriting import Format
 
 type Model = str | PathLike[str] | ModelProto | ModuleOp
@@ -128,7 +128,9 @@ def declared_grids(module: ModuleOp, options: Options) -> dict[str, Grid]:
     return {name: declared_grid(name, argument, types[name]) for name, argument in arguments if name in types}
 
 
-def quantise(module: ModuleOp, options: Options, runner: Runner, style: "Format" = "qonnx") -> "Calibration | None":
+def quantise(
+    module: ModuleOp, options: Options, runner: Runner, style: "Format" = "qonnx", kept: "Choices | None" = None
+) -> "Calibration | None":
     """If there is calibration data, quantise the module with it, and report what that cost in accuracy."""
     if (samples := calibration_samples(module, options)) is None:
         return None
@@ -137,7 +139,7 @@ def quantise(module: ModuleOp, options: Options, runner: Runner, style: "Format"
     ports = {name: snapping(grid) for name, grid in declared_grids(module, options).items()}
     # The widths of a reloadable design must not depend on its first weights.
     bits = options.bits or (8 if options.reloadable else None)
-    wishes = CalibrationOptions(bits, options.layer_bits, options.max_error, style, ports, options.force)
+    wishes = CalibrationOptions(bits, options.layer_bits, options.max_error, style, ports, options.force, kept)
     with runner.step("onnx-calibrate", module):
         return calibrate(module, samples, wishes)
 

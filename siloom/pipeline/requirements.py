@@ -14,7 +14,7 @@ type Trial = Callable[[Options], Manifest]
 
 _FORCE = "--force writes the design as it is."
 _TRIALS, _SLOWER = 4, 1.2
-_ERROR_NOISE = 0.1
+ERROR_NOISE = 0.1
 """An error on a few samples is known no better than this."""
 
 
@@ -32,7 +32,7 @@ def check_requirements(manifest: Manifest, options: Options, named: Collection[s
         slowest: Manifest = min(clocked, key=lambda segment: segment["estimated_mhz"], default={})
         check_clock(fastest_mhz(manifest), slowest.get("clock_limit"), options)
     errors = manifest["calibration"]["outputs"].values() if options.max_error else ()
-    if options.max_error and (error := max(errors, default=0)) > options.max_error * (1 + _ERROR_NOISE):
+    if options.max_error and (error := max(errors, default=0)) > options.max_error * (1 + ERROR_NOISE):
         cause = f"with its approximations the design errs by {error:.3g}, over --max-error {options.max_error:g}"
         raise CompileError(cause, remedy=f"Give a lower --max-error, for wider layers. {_FORCE}")
 

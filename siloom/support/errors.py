@@ -28,3 +28,7 @@ class TooManyWeights(CompileError):
 
 class InvalidModel(CompileError):
     """The model itself is at fault, so moving the node to the host would only hide it."""
+
+
+class Misfit(CompileError):
+    """A retrained model differs from the first in something that is wired into the hardware."""

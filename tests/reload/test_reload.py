@@ -7,6 +7,7 @@ import onnx
 import pytest
 import reference
 from graphs import Graph, dense_network, random_inputs, residual_cnn
+from runtime_checks import in_onnxruntime
 
 import siloom
 
@@ -99,6 +100,55 @@ def test_the_circuit_does_not_depend_on_the_values():
         updated, inputs = design.updated(other), random_inputs(other, 60)
         np.testing.assert_array_equal(updated.run(inputs)["y"].ravel(), reference.evaluate(other, inputs)["y"].ravel())
     assert_rtl_computes(updated, other)
+
+
+def float_network(between, seed, growth=1.0):
+    """Each seed moves the same weights by up to 5%."""
+    g, moves = Graph(1), np.random.default_rng(seed)
+
+    def dense(x, *shape):
+        weights, bias = (
+            g.floats(each) * np.float32(growth * moves.uniform(0.95, 1.05, each)) for each in (shape, shape[1])
+        )
+        return g.op("Add", g.op("MatMul", x, weights), bias)
+
+    return g.model(y=dense(between(g, g.input("x", [1, 6], np.float32), dense), 6, 3))
+
+
+def tabled(kind):
+    return lambda g, x, dense: g.op(kind, dense(x, 6, 6))
+
+
+def uneven(g, x, dense):
+    return g.op("HardSwish", dense(g.op("Mul", x, np.float32([4, 0.02, 1, 0.1, 0.3, 0.01])), 6, 6))
+
+
+TYPICAL = np.random.default_rng(0).normal(size=(64, 6)).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("between", "options"), [(tabled("Sigmoid"), {}), (tabled("HardSwish"), {"max_error": 0.03}), (uneven, {})]
+)
+def test_a_retrained_float_model_keeps_the_ranges_of_its_tables(between, options, tmp_path):
+    siloom.compile(float_network(between, 0), calibration=TYPICAL, cycles=40, reloadable=True, **options).save(
+        tmp_path, report=False
+    )
+    updated = siloom.load(tmp_path).updated(model := float_network(between, 1, growth=0.85), calibration=TYPICAL)
+    assert "keep the build's ranges" in updated.manifest["notices"][-1]
+    got = updated.run(TYPICAL)["y"]
+    np.testing.assert_array_equal(updated.run(TYPICAL[:4], "rtl", simulator="icarus")["y"], got[:4])
+    want = in_onnxruntime(model, {"x": TYPICAL})["y"].reshape(got.shape)
+    assert np.linalg.norm(got - want) < options.get("max_error", 0.02) * np.linalg.norm(want)
+
+
+def test_a_model_that_has_outgrown_those_ranges_is_refused_unless_forced():
+    design = siloom.compile(float_network(tabled("HardSwish"), 0), calibration=TYPICAL, cycles=40, reloadable=True)
+    grown = float_network(tabled("HardSwish"), 1, growth=3)
+    with pytest.raises(siloom.CompileError, match=r"(?s)wired into the hardware it errs by.*--force"):
+        design.updated(grown, calibration=TYPICAL)
+    assert design.updated(grown, calibration=TYPICAL, force=True).manifest["calibration"]["outputs"]["y"] > 0.1
+    with pytest.raises(siloom.CompileError, match="does not fit"):
+        design.updated(float_network(lambda g, x, dense: x, 0), calibration=TYPICAL)
 
 
 def test_a_fixed_build_cannot_be_updated():

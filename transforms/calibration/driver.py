@@ -14,11 +14,12 @@ from xdsl.transforms.dead_code_elimination import region_dce
 
 from siloom.dialects.onnx import OnnxOp, input_names, main_function
 from siloom.support.arrays import Array
-from siloom.support.errors import CompileError
+from siloom.support.errors import CompileError, Misfit
 from siloom.support.guard import note_input
 from siloom.transforms.calibration.baseline import float_results, measured_uses
+from siloom.transforms.calibration.choices import Choices
 from siloom.transforms.calibration.entries import Front, calibrated_loop, front_of
-from siloom.transforms.calibration.equalization import equalize
+from siloom.transforms.calibration.equalization import Evening, equalize
 from siloom.transforms.calibration.execution import Executor, Rows, Samples, Taps
 from siloom.transforms.calibration.forests import feature_bits, float_forests, round_features
 from siloom.transforms.calibration.held_out import HeldOut, hold_out
@@ -40,12 +41,13 @@ from siloom.transforms.place.loop import Loop
 
 @dataclass(frozen=True)
 class Calibration:
-    """The report, and what a compile needs to measure the design and to guard its inputs and states."""
+    """The report, and what a compile needs to measure the design, to guard its inputs and states, and to update it."""
 
     report: CalibrationReport
     held: HeldOut | None = None
     front: Front | None = None
     loop: Loop | None = None
+    choices: Choices | None = None
 
 
 def calibrate(module: ModuleOp, samples: Mapping[str, Array], options: CalibrationOptions | None = None) -> Calibration:
@@ -77,7 +79,7 @@ def calibrate(module: ModuleOp, samples: Mapping[str, Array], options: Calibrati
         lost = _output_errors(function, trial, held)
         return Calibration(CalibrationReport(len(arrays[0]), apart.size, plain, lost, trees), stated)
     soften_masks(function, arrays)
-    plan, executor, products = _planned(function, fit, options)
+    plan, executor, products, evenings = _planned(function, fit, options)
     ports: Taps = {
         argument: options.ports[name]
         for name, argument in zip(input_names(function), function.args, strict=True)
@@ -85,13 +87,15 @@ def calibrate(module: ModuleOp, samples: Mapping[str, Array], options: Calibrati
     }
     with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
         simulation = Simulation(executor, plan, products, fit)
-        if options.max_error is None:
+        if options.kept:
+            scheme = _kept_scheme(simulation, options.kept)
+        elif options.max_error is None:
             scheme = simulation.scheme({layer: options.layer_bits.get(layer, plain) for layer in plan.layers})
         else:
             scheme = narrowest(simulation, trial, ports, options.max_error, options.layer_bits)
         outputs, layers = _errors(simulation, scheme, trial, ports)
         bits = plain if options.max_error is None else None
-        if bits and not options.bits and max(outputs) > TOLERABLE:
+        if bits and not options.bits and not options.kept and max(outputs) > TOLERABLE:
             widths = widened(plan, scheme.widths, {each.node: each.alone for each in layers}, options.layer_bits)
             if widths != scheme.widths:
                 bits, scheme = None, simulation.scheme(widths)
@@ -102,7 +106,15 @@ def calibrate(module: ModuleOp, samples: Mapping[str, Array], options: Calibrati
     )
     write_scheme(scheme, options.format)
     region_dce(function.body)
-    return Calibration(report, stated, front, loop)
+    choices = Choices([scheme.widths[layer] for layer in plan.layers], evenings, list(scheme.grids.values()))
+    return Calibration(report, stated, front, loop, choices)
+
+
+def _kept_scheme(simulation: Simulation, kept: Choices) -> Scheme:
+    layers, sites = simulation.plan.layers, simulation.plan.sites
+    if (len(layers), len(sites)) != (len(kept.widths), len(kept.grids)):
+        raise Misfit("its layers are not those of the first model")
+    return simulation.scheme(dict(zip(layers, kept.widths, strict=True)), dict(zip(sites, kept.grids, strict=True)))
 
 
 def _output_errors(function: FuncOp, samples: Sequence[Array], held: HeldOut) -> dict[str, float]:
@@ -119,7 +131,9 @@ def _round_forests(
     return LayerReport(forests[0].node_name, forests[0].op_type, None, bits, error, error)
 
 
-def _planned(function: FuncOp, samples: Samples, options: CalibrationOptions) -> tuple[Plan, Executor, list[Product]]:
+def _planned(
+    function: FuncOp, samples: Samples, options: CalibrationOptions
+) -> tuple[Plan, Executor, list[Product], list[Evening | None]]:
     """Reshape the float graph so that it loses less, and decide where its quantisers go."""
     split_fused_layers(function)
     region_dce(function.body)
@@ -127,11 +141,12 @@ def _planned(function: FuncOp, samples: Samples, options: CalibrationOptions) ->
     check_layers(plan, options)
     check_format(plan, options.format)
     executor, products = _prepare(function, plan)
-    if equalize(executor, [site for site in plan.sites if not site.kept], products, samples):
+    sites = [site for site in plan.sites if not site.kept]
+    if any(evenings := equalize(executor, sites, products, samples, options.kept.evenings if options.kept else None)):
         region_dce(function.body)
         plan = plan_quantizers(function)
         executor, products = _prepare(function, plan)
-    return plan, executor, products
+    return plan, executor, products, evenings
 
 
 def _prepare(function: FuncOp, plan: Plan) -> tuple[Executor, list[Product]]:

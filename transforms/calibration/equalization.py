@@ -6,13 +6,16 @@ unevenness between inputs and weights, as SmoothQuant's do (Xiao et al., arXiv:2
 also centred, since its port subtracts an offset for nothing.
 """
 
+from collections.abc import Sequence
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.rewriter import InsertPoint
 
 from siloom.dialects.onnx import Graph, OnnxOp, constant_value, dtype_of
 from siloom.support.arrays import Array, compact
+from siloom.support.errors import Misfit
 from siloom.transforms.calibration.execution import Executor, Samples, require_finite
 from siloom.transforms.calibration.kinds import kind_of, sizes
 from siloom.transforms.calibration.products import Product
@@ -23,6 +26,13 @@ from siloom.transforms.calibration.statistics import Distribution
 # The graph is left as it is unless the predicted noise power falls by this factor, which is half a bit.
 WORTHWHILE = 2.0
 DOUBT = 4
+
+
+class Evening(NamedTuple):
+    """Each channel loses its centre, and is divided by its factor."""
+
+    factors: Array
+    centres: Array
 
 
 class _Channels:
@@ -82,20 +92,26 @@ class _Channels:
         exponents = share * np.log2(reach) - (1 - share) * np.log2(pull)
         return np.asarray(2 ** np.rint(exponents - np.median(exponents)))
 
-    def best(self) -> tuple[Array, Array] | None:
+    def best(self) -> Evening | None:
         ones, zeros = np.ones(len(self.low)), np.zeros(len(self.low))
         if self.whole and self.whole.lattice_step():
             return None
         offsets = [zeros]
         if self.site.from_outside and all(product.op.op_type == "MatMul" for product in self.products):
             offsets.append(((self.low + self.high) / 2).astype(np.float32).astype(np.float64))
-        options = [(self.factors(centres, share), centres) for centres in offsets for share in (0.5, 0.75)]
+        options = [Evening(self.factors(centres, share), centres) for centres in offsets for share in (0.5, 0.75)]
         best = min(options, key=lambda option: self.noise(*option))
         return best if self.noise(*best) * WORTHWHILE < self.noise(ones, zeros) else None
 
 
-def equalize(executor: Executor, sites: list[Site], products: list[Product], samples: Samples) -> bool:
-    """Rewrite the float graph wherever that pays, and say whether it changed."""
+def equalize(
+    executor: Executor,
+    sites: list[Site],
+    products: list[Product],
+    samples: Samples,
+    kept: Sequence[Evening | None] | None = None,
+) -> list[Evening | None]:
+    """Rewrite the float graph wherever that pays, or just as `kept` says. Returns what was done at each candidate."""
     dense = {
         product.data: product
         for product in products
@@ -106,10 +122,15 @@ def equalize(executor: Executor, sites: list[Site], products: list[Product], sam
         readers = [dense[use] for use in site.readers if use in dense]
         if len(readers) == len(site.readers) and len({product.channel_axis for product in readers}) == 1:
             candidates.append(_Channels(site, readers))
-    for batch in executor.batches(samples) if candidates else ():
-        executor.run(batch, {channels.site.readers[0]: channels.see for channels in candidates})
-    applied = [_apply(channels, *best) for channels in candidates if (best := channels.best()) is not None]
-    return any(applied)
+    if kept is None:
+        for batch in executor.batches(samples) if candidates else ():
+            executor.run(batch, {channels.site.readers[0]: channels.see for channels in candidates})
+    elif len(kept) != len(candidates) or any(
+        each and each.factors.shape != channels.low.shape for channels, each in zip(candidates, kept, strict=True)
+    ):
+        raise Misfit("its layers are not those of the first model")
+    pairs = zip(candidates, map(_Channels.best, candidates) if kept is None else kept, strict=True)
+    return [each if each and _apply(channels, *each) else None for channels, each in pairs]
 
 
 def _apply(channels: _Channels, factors: Array, centres: Array) -> bool:

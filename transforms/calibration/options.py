@@ -11,6 +11,7 @@ from xdsl.dialects.func import FuncOp
 from siloom.dialects.onnx import dtype_of, input_names, static_shape
 from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
+from siloom.transforms.calibration.choices import Choices
 from siloom.transforms.calibration.execution import Tap
 from siloom.transforms.calibration.plan import Plan
 from siloom.transforms.calibration.rewriting import Format
@@ -25,6 +26,7 @@ class CalibrationOptions:
 
     If both are None, they start at 8 bits, and are widened if that loses too much.
     `ports` say, by input, what happens to values before the graph gets them. `force` accepts too few samples.
+    With `kept`, the widths and the activations' grids are those of an earlier calibration.
     """
 
     bits: int | None = PLAIN_BITS
@@ -33,6 +35,7 @@ class CalibrationOptions:
     format: Format = "qonnx"
     ports: Mapping[str, Tap] = field(default_factory=dict)
     force: bool = False
+    kept: Choices | None = None
 
     def __post_init__(self) -> None:
         for node, bits in (None, self.bits), *self.layer_bits.items():

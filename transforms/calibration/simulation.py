@@ -133,8 +133,8 @@ class Simulation:
     def _noting_mean(self, product: Product) -> Tap:
         return _watching(lambda y: self._means.update({product: _channel_means(product, y)}))
 
-    def scheme(self, widths: Widths, *, correct: bool = True) -> Scheme:
-        grids = {site: self._grid(site, site_bits(site, widths)) for site in self.plan.sites}
+    def scheme(self, widths: Widths, grids: dict[Site, Grid] | None = None, *, correct: bool = True) -> Scheme:
+        grids = grids or {site: self._grid(site, site_bits(site, widths)) for site in self.plan.sites}
         scheme = Scheme(widths, grids, {p: self._rounded(p, widths[p.op.node_name], grids) for p in self.products})
         if correct:
             corrections: Taps = {p.op.results[0]: self._correcting(p, scheme) for p in self._corrected}

@@ -9,7 +9,7 @@ from siloom.dialects import qint
 from siloom.dialects.interpreter import only_function
 from siloom.dialects.state import states_of
 from siloom.dialects.syntax import PlainOp
-from siloom.support.errors import CompileError
+from siloom.support.errors import CompileError, Misfit
 
 REMEDY = "Only weights and thresholds can be reloaded. Compile this model to hardware of its own."
 _NAMES = ("node", "codes", "rows", "assumed")
@@ -21,11 +21,11 @@ def check_fit(built: ModuleOp, wanted: ModuleOp) -> None:
     if len(old.args) != len(new.args):
         raise CompileError(f"it has {len(new.args)} inputs, and the hardware {len(old.args)}", remedy=REMEDY)
     if [state.initial for state in states_of(old)] != [state.initial for state in states_of(new)]:
-        raise CompileError("its states have other zero points, and those are wired into the hardware", remedy=REMEDY)
+        raise Misfit("its states have other zero points, and those are wired into the hardware", remedy=REMEDY)
     same: dict[SSAValue, SSAValue] = {}
     for a, b in zip_longest(old.walk(), new.walk()):
         if cause := "its graph has another form" if a is None or b is None else _difference(a, b, same):
-            raise CompileError(f"it does not fit the hardware: {cause}", node=_node(b) if b else None, remedy=REMEDY)
+            raise Misfit(f"it does not fit the hardware: {cause}", node=_node(b) if b else None, remedy=REMEDY)
 
 
 def _node(op: Operation) -> str | None:
