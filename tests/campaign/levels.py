@@ -194,7 +194,8 @@ def _is_idle(case):
     """Whether the state reaches no output but its own next value. No quantiser need then tell how to code it."""
     if "state" not in case.options:
         return False
-    prepare(module := siloom.import_model(case.model), Options(state=case.options["state"]), Runner())
+    options = Options(**{key: case.options[key] for key in ("state", "outputs") if key in case.options})
+    prepare(module := siloom.import_model(case.model), options, Runner())
     reached, model = {"h"}, siloom.export_model(module)
     for node in model.graph.node:
         reached.update(node.output if reached.intersection(node.input) else ())
@@ -204,6 +205,7 @@ def _is_idle(case):
 REFUSALS = {
     "an idle state": ("cannot share a coding", _is_idle),
     "placing a node that is simplified away": ("--place names", lambda case: "place" in case.options),
+    "an emulator of no hardware": ("there is nothing to emulate", lambda case: True),
     "ties at a scaled input": ("round some ties the wrong way", lambda case: True),
     "scales too far apart": ("no common scale within", lambda case: True),
     "a function with too many steps": ("too often to be tabulated", lambda case: True),

@@ -17,7 +17,7 @@ from siloom.verify.runtimes import Operator
 _FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 
 _GOOD_IN_FLOAT64 = ("Exp", "Log", "Tanh", "Sigmoid", "Sin", "Cos", "BatchNormalization")
-"""The others have no such kernel, or hold constants in float32, as HardSwish does its sixth."""
+"""The others have no such kernel, or use float32 within it, as HardSwish does for its sixth and Shrink for its data."""
 
 
 @rule(
@@ -83,7 +83,7 @@ def equal(op: Operator, operands: Operands, coarse: float) -> list[Enclosure]:
     return envelope(op.in_float64, values_of(operands), trials)
 
 
-@rule("Div LeakyRelu Mul Pow PRelu Reciprocal Shrink Sqrt")
+@rule("Div LeakyRelu Mul Pow PRelu Reciprocal Sqrt")
 def arithmetic(op: Operator, operands: Operands, coarse: float) -> list[Enclosure]:
     """One rounding at most, and often none: ties that follow these can be exact."""
     return [y.rounded() for y in unrounded(op, operands, coarse)]
@@ -91,7 +91,7 @@ def arithmetic(op: Operator, operands: Operands, coarse: float) -> list[Enclosur
 
 @rule(
     "Acos Acosh Asin Asinh Atan Atanh BatchNormalization Celu Cos Cosh Elu Erf Exp Expm1 Gelu HardSigmoid HardSwish "
-    "Log Log1p Mish Selu Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh"
+    "Log Log1p Mish Selu Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh"
 )
 def function(op: Operator, operands: Operands, coarse: float) -> list[Enclosure]:
     """A kernel errs as if its operands had been rounded, and by a little of its result or of one."""
