@@ -125,6 +125,8 @@ class StreamType(Data[Stream], TypeAttribute):
         stream, row = self.data, self.data.packing.row
         if min((*stream.shape, stream.lanes)) < 1:
             raise VerifyException("a stream's sizes and lanes must be static and positive")
+        if max(stream.size, stream.lanes) > 1 << 48:
+            raise VerifyException("a stream must have at most 2^48 elements")
         if row < stream.lanes or stream.size % row or stream.packing != Packing.of(stream.lanes, row):
             raise VerifyException("a stream's lanes must divide its size, or else leave spare lanes in a row that does")
 

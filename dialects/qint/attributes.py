@@ -155,7 +155,8 @@ TERMS = ("scale", "offset", "zero_point")
 
 
 def check_element_type(name: str) -> None:
-    if not re.fullmatch(r"bool|u?int(2|4|8|16|32|64)|bfloat16|float(16|32|64|[468]_e\dm\d(fn|fnuz|fnu)?)", name):
+    few_bits = r"float(8_e4m3fn(uz)?|8_e5m2(fnuz)?|8_e8m0fnu|6_e2m3fn|6_e3m2fn|4_e2m1fn)"
+    if not re.fullmatch(rf"bool|u?int(2|4|8|16|32|64)|float(16|32|64)|bfloat16|{few_bits}", name):
         raise VerifyException(f"{name!r} is none of ONNX's types of numbers")
 
 

@@ -12,7 +12,6 @@ from siloom.dialects.onnx.names import PORT_NAME, text
 from siloom.dialects.qint.types import is_integer_tensor
 from siloom.dialects.syntax import integers
 from siloom.support.errors import CompileError
-from siloom.support.rounding import ROUNDINGS
 
 
 def name_ports(function: FuncOp, *, exactly: bool = True) -> None:
@@ -37,10 +36,16 @@ def name_ports(function: FuncOp, *, exactly: bool = True) -> None:
                 mark |= _plain(name, value, exactly)
             else:
                 mark |= _checked(codes, value, mark)
+            if codes and side == "input" and not _can_be_sent(codes):
+                raise CompileError(f"the input {name!r} needs a finite offset, and a finite scale that is not zero")
         stated = [codes.tensor for codes in known if codes and side == "input"]
         if twice := [name for name in stated if stated.count(name) > 1]:
             raise CompileError(f"two inputs are called {twice[0]!r}", remedy="Rename one.")
         function.properties[key] = ArrayAttr(map(DictionaryAttr, marks))
+
+
+def _can_be_sent(codes: qint.Codes) -> bool:
+    return bool(np.all(codes.scale) and np.isfinite(codes.scale).all() and np.isfinite(codes.offset).all())
 
 
 def _name(value: SSAValue, codes: qint.Codes | None, marks: dict[str, Attribute]) -> str:
@@ -68,11 +73,6 @@ def _checked(codes: qint.Codes, value: SSAValue, marks: dict[str, Attribute]) ->
     stream = value.type.data if isinstance(value.type, flow.StreamType) else None
     if stream.size != prod(codes.shape) if stream else qint.shape_of(value) != tuple(codes.shape):
         raise CompileError(f"the port of {codes.tensor!r} must have its tensor's shape, {list(codes.shape)}")
-    if codes.dtype not in np.sctypeDict or codes.rounding not in ROUNDINGS:
-        raise CompileError(
-            f"the port of {codes.tensor!r} has an unknown type or rounding",
-            remedy=f"Give one of NumPy's types, and one of {', '.join(ROUNDINGS)}.",
-        )
     if not stream:
         return {}
     axes = marks.get(flow.PORT_AXES, integers(range(len(codes.shape))))

@@ -41,6 +41,9 @@ def folded_text():
         ("target = 0 : i64", "target = 4 : i64", "flow.outline is damaged"),
         ('source = "s_axis_0"', 'source = "s_axis_1"', "flow.outline is damaged"),
         (r"bits = \d+ : i64", 'bits = "x"', "flow.outline is damaged"),
+        (r'(codes<"x", )\w+', r"\1float7", "none of ONNX's types"),
+        (r'(codes<"x", \w+ \[[^]]*\])[^>]*', r"\1, scale = 0.0", "scale that is not zero"),
+        ("!flow.stream<", f"!flow.stream<{2**63 - 1}x", r"at most 2\^48 elements"),
         (r"lut = \S+ : f64", "lut = []", "flow.outline is damaged"),
     ],
 )

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from siloom.dialects import flow, qint
 from siloom.dialects.flow.store import packed_registers
 from siloom.lowering.kernels.control_port import PORT, address_bits, signature
+from siloom.support.errors import CompileError
 
 type RegisterMap = dict[str, Any]
 
@@ -51,7 +52,11 @@ def _memory(op: flow.StoreOp) -> dict[str, Any]:
 
 def _parameters(module: ModuleOp) -> Mapping[int, qint.ParameterAttr]:
     attributes = (attribute for op in module.walk() for attribute in op.attributes.values())
-    return {each.number.value.data: each for each in attributes if isinstance(each, qint.ParameterAttr)}
+    found: dict[int, qint.ParameterAttr] = {}
+    for each in (each for each in attributes if isinstance(each, qint.ParameterAttr)):
+        if (first := found.setdefault(number := each.number.value.data, each)) is not each and first != each:
+            raise CompileError(f"two different parameters have the number {number}", remedy="Give each its own.")
+    return found
 
 
 def writes(described: RegisterMap, files: Mapping[str, bytes], model: ModuleOp) -> bytes:
