@@ -61,6 +61,7 @@ class Simulation:
         stall_percent: int = 0,
         seed: int = 1,
         writes: bytes = b"",
+        reads: int = 0,
         resets: int = 0,
         spacing: int = 1,
         cut: str | None = None,
@@ -70,10 +71,11 @@ class Simulation:
         """Send integer codes, by tensor name and with samples on a leading axis, and collect the outputs' codes.
 
         With `stall_percent`, each source and sink idles for that share of cycles, and now and then for a long while.
-        `writes` is an update, which is loaded over AXI4-Lite before the first sample. Each of `resets` interrupts the
-        stream, `spacing` cycles later than the one before, and it then starts again. `cut` names an input whose first
-        sample ends halfway, with `tlast`. An external memory stalls too, and answers one read with an error in start
-        number `failing`, counting from 1. `progress` hears how many samples are done, and of how many.
+        `writes` is an update, which is loaded over AXI4-Lite before the first sample. Meanwhile that port is read
+        `reads` times, and must give its signature. Each of `resets` interrupts the stream, `spacing` cycles later than
+        the one before, and it then starts again. `cut` names an input whose first sample ends halfway, with `tlast`. An
+        external memory stalls too, and answers one read with an error in start number `failing`, counting from 1.
+        `progress` hears how many samples are done, and of how many.
         """
         if not 0 <= stall_percent <= 99:
             raise CompileError(f"a stall rate of {stall_percent}% is not possible", remedy="Give 0 to 99.")
@@ -91,7 +93,7 @@ class Simulation:
         log = Log(self._bench, samples, progress)
         settings = {"samples": samples, "stall": stall_percent, "seed": seed % (2**31 - 1) + 1}
         settings |= {"writes": len(writes.split()) // 2, "resets": resets, "spacing": spacing, "failing": failing}
-        simulator.run(settings | {"cut": names.index(cut) if cut else len(names)}, log.read)
+        simulator.run(settings | {"reads": reads, "cut": names.index(cut) if cut else len(names)}, log.read)
         if self._waveform:
             copy_atomically(self._work / WAVEFORM, self._waveform)
         return log.result(simulator.name)

@@ -15,7 +15,7 @@ TOP = "siloom__bench"
 
 WAVEFORM, WRITES = "waves.vcd", "writes.hex"
 
-SETTINGS = ("samples", "stall", "seed", "writes", "resets", "spacing", "cut", "failing")
+SETTINGS = ("samples", "stall", "seed", "writes", "reads", "resets", "spacing", "cut", "failing")
 """What each run is told: see `Simulation.run`."""
 
 _CHUNK = 1024
@@ -23,7 +23,7 @@ _CHUNK = 1024
 
 _FRAME = """\
 module {top}(input aclk);
-  int {settings}, linger = 0, resets_done = 0, writes_done = 0;
+  int {settings}, linger = 0, resets_done = 0, writes_done = 0, reads_done = 0;
   longint cycle = 0, quiet = 0, streaming = 0;
   initial begin
 {plusargs}{trace}  end
@@ -87,7 +87,7 @@ _SOURCE = """
     if ({p}_moved && {p}_count == 0) $display("START %0d", cycle);
     if (!{p}_tvalid || {p}_tready) begin
       {p}_offering <= 0;
-      if ({p}_sent < 64'(samples) * {beats} && writes_done == writes && willing({index})) begin
+      if ({p}_sent < 64'(samples) * {beats} && writes_done == writes && reads_done == reads && willing({index})) begin
         for (int i = 0; i < {chunks}; i++) begin
           if ($fscanf({p}_file, "%h", {p}_chunk) != 1) $stop;
           {p}_next[i * {chunk} +: {chunk}] = {p}_chunk;
@@ -152,12 +152,10 @@ _CONTROL = """
   logic [31:0] s_axi_address = 0, s_axi_word = 0, s_axi_wdata = 0;
   logic [{msb}:0] s_axi_awaddr = 0;
   logic s_axi_awvalid = 0, s_axi_bready = 0;
-  wire s_axi_awready, s_axi_wready, s_axi_bvalid, s_axi_arready, s_axi_rvalid;
-  wire [1:0] s_axi_bresp, s_axi_rresp;
-  wire [31:0] s_axi_rdata;
-  wire s_axi_wvalid = s_axi_awvalid, s_axi_arvalid = 0, s_axi_rready = 0;
+  wire s_axi_awready, s_axi_wready, s_axi_bvalid;
+  wire [1:0] s_axi_bresp;
+  wire s_axi_wvalid = s_axi_awvalid;
   wire [3:0] s_axi_wstrb = 15;
-  wire [{msb}:0] s_axi_araddr = 0;
   int writes_file, writes_sent = 0;
   initial writes_file = $fopen("{file}", "r");
   always @(posedge aclk) if (aresetn) begin
@@ -173,6 +171,33 @@ _CONTROL = """
     end
     if (s_axi_bvalid && s_axi_bready) writes_done <= writes_done + 1;
     if (s_axi_bvalid && s_axi_bresp != 0) $display("FAULT %0d a write to s_axi was refused", cycle);
+  end
+"""
+
+_READER = """
+  logic s_axi_arvalid = 0, s_axi_rready = 0, read_due = 0;
+  wire s_axi_arready, s_axi_rvalid;
+  wire [1:0] s_axi_rresp;
+  wire [31:0] s_axi_rdata;
+  // The first address is zero, and the others are strewn over the port's range.
+  wire [31:0] read_hash = reads_done * 32'h9e3779b9;
+  wire [{msb}:0] s_axi_araddr = {{read_hash[31 -: {msb} - 1], 2'b00}};
+  int read_age = 0;
+  always @(posedge aclk) if (aresetn) begin
+    read_age <= s_axi_arvalid || read_due ? read_age + 1 : 0;
+    // Every other answer is kept waiting.
+    s_axi_rready <= reads_done % 2 == 0 || read_age > 4 && s_axi_rvalid;
+    if (!s_axi_arvalid && !read_due) s_axi_arvalid <= reads_done < reads;
+    if (s_axi_arvalid && s_axi_arready) {{s_axi_arvalid, read_due}} <= 2'b01;
+    if (read_due && s_axi_rvalid && s_axi_rready) begin
+      read_due <= 0;
+      reads_done <= reads_done + 1;
+    end
+    if (read_age == 100) $display("FAULT %0d a read of s_axi has no answer", cycle);
+    if (!read_due && s_axi_rvalid !== 1'b0) $display("FAULT %0d s_axi answers a read that was not asked", cycle);
+    if (s_axi_rvalid && s_axi_rresp !== 0) $display("FAULT %0d a read of s_axi was refused", cycle);
+    if (s_axi_rvalid && s_axi_rdata !== 32'd{signature})
+      $display("FAULT %0d a read of s_axi gives %0d, and the signature is {signature}", cycle, s_axi_rdata);
   end
 """
 
@@ -233,7 +258,8 @@ class Bench:
                 parts.append(self._sink(index, port))
             parts.append(self._watch(index, port))
         if self.registers:
-            parts.append(_CONTROL.format(msb=int(self.registers["address_bits"]) - 1, file=WRITES))
+            msb, signature = int(self.registers["address_bits"]) - 1, int(self.registers["signature"])
+            parts += [_CONTROL.format(msb=msb, file=WRITES), _READER.format(msb=msb, signature=signature)]
         if self.memory:
             parts.append(memory_model(self.memory))
         moving = " || ".join(f"{port.name}_moved === 1'b1" for port in self.sources)

@@ -25,7 +25,7 @@ from siloom.verify.trace import Shown, labelled
 _WHAT = "RTL against the software model"
 _STALL_PERCENT = 35
 _TIMING_TOLERANCE = 0.05
-_RESETS = 3
+_RESETS, _READS = 3, 8
 _FRAME_ERROR, _MEMORY_ERROR = "frame_error", "memory_error"
 _MEMORY_TOLERANCE = 100
 """In cycles, for a design with an external memory."""
@@ -133,7 +133,8 @@ class _Check:
             yield Finding(True, f"{top}: right while the memory stalls, and a read error is flagged until a reset")
         if registers := self._entry.get("registers"):
             self._reloading(few, registers["writes"])
-            yield Finding(True, f"{top}: right with other weights loaded, and with {registers['writes']} over those")
+            text = f"right with other weights loaded, and with {registers['writes']} over those"
+            yield Finding(True, f"{top}: {text}; reads give the signature")
 
     def _run(self, what: str, batch: _Batch, raised: Sequence[str] = (), **settings: Any) -> Result:
         """Simulate, and hold the outputs to the batch's and the status pins to `raised`."""
@@ -199,6 +200,7 @@ class _Check:
 
     def _reloading(self, batch: _Batch, path: str) -> None:
         """The memories start with the right weights, so only other weights show that the port works."""
+        self._run("reading the signature", batch.between(0, 1), reads=_READS)
         model, others = other_weights(self._segment, self._design.files)
         changed = replace(batch, outputs=self._segment.interpret(batch.inputs, model=model))
         self._run("with other weights loaded", changed, writes=others)

@@ -60,6 +60,7 @@ def reset_that_fails(condition):
 
 
 STUCK = "logic stuck = 0; always @(posedge aclk) if (inner === 1) stuck <= 1; assign frame_error = stuck;"
+ONE_ADDRESS = "assign s_axi_rdata = s_axi_araddr == 0 ? inner : 0;"
 
 FAULTS = {
     "a reset that works once": (reset_that_fails("resets > 0"), "resets in mid-stream"),
@@ -71,6 +72,12 @@ FAULTS = {
     "frame_error outlives a reset": (rewired("frame_error", STUCK), "short frame.*not low after a reset"),
     "every weight is inverted": (driven("s_axi_wdata", "~s_axi_wdata"), "other weights"),
     "writes do nothing": (driven("s_axi_wstrb", "4'b0"), "other weights"),
+    "a wrong signature": (rewired("s_axi_rdata", "assign s_axi_rdata = 1;"), "gives 1, and the signature is"),
+    "a signature at one address": (rewired("s_axi_rdata", ONE_ADDRESS), "gives 0, and the signature is"),
+    "rvalid stays low": (rewired("s_axi_rvalid", "assign s_axi_rvalid = 0;"), "read of s_axi has no answer"),
+    "rvalid stays high": (rewired("s_axi_rvalid", "assign s_axi_rvalid = 1;"), "read that was not asked"),
+    "rvalid does not wait": (driven("s_axi_rready", "1"), "read of s_axi has no answer"),
+    "reads are refused": (rewired("s_axi_rresp", "assign s_axi_rresp = 2;"), "read of s_axi was refused"),
     "one memory takes no writes": (replacing(r"(\.write +\()[^)]*\)", r"\g<1>1'b0)", 1), "other weights"),
 }
 
