@@ -4,6 +4,7 @@ A quantiser of the model's own saturates as it is specified to, and is no concer
 """
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class RangeCheck:
         self.notices: list[str] = []
         self._clip, self._calibrated = clip, calibrated
         self._model, self._files = design.manifest["model"], design.files
-        self._types = {entry["tensor"]: entry["type"] for entry in self._model["inputs"] if "type" in entry}
+        self._types = declared_types(self._model)
 
     def starting(self, inputs: Sequence[Array]) -> None:
         """The model's inputs."""
@@ -49,7 +50,7 @@ class RangeCheck:
     def entering(self, port: Port, values: Array) -> None:
         """Values that are about to become a port's codes."""
         name, declared = port.tensor.name, self._types.get(port.tensor.name)
-        if declared is None and port.tensor.dtype.kind not in "iu":
+        if not has_limits(port, declared):
             return
         # The extremes are far quicker to find than each value's code. Only a port of one bit may have a gap.
         extremes = np.array([values.min(), values.max()]).reshape(2, *(1,) * len(port.tensor.shape))
@@ -76,6 +77,20 @@ class RangeCheck:
             check_indices(segment, codes)
 
 
+def declared_types(model: Mapping[str, Any]) -> dict[str, str]:
+    """Each `--input-type` by its tensor, from the manifest's `model`."""
+    return {entry["tensor"]: entry["type"] for entry in model["inputs"] if "type" in entry}
+
+
+def has_limits(port: Port, declared: str | None) -> bool:
+    """Whether a value that the port cannot hold is an error, and not a quantiser's to saturate."""
+    return declared is not None or port.tensor.dtype.kind in "iu"
+
+
+def is_bipolar(declared: str | None) -> bool:
+    return (declared or "").strip().lower() == "bipolar"
+
+
 def _outside(port: Port, values: Array, declared: str | None) -> Array:
     if values.dtype.kind in "iub" and port.codes_are_values:
         outside = (values < port.min) | (values > port.max)
@@ -84,4 +99,4 @@ def _outside(port: Port, values: Array, declared: str | None) -> Array:
         # A fixed-point type such as ufixed<8,0> is meant for all of [0, 1), though its top half step rounds up.
         outside = (steps <= port.min - 0.5) | (steps >= port.max + np.where(port.scale < 1, 1, 0.5))
     # Zero lies between bipolar's two values, so data of zeros and ones would become all ones.
-    return np.asarray(outside | (values == 0) if (declared or "").strip().lower() == "bipolar" else outside)
+    return np.asarray(outside | (values == 0) if is_bipolar(declared) else outside)

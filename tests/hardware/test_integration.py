@@ -4,6 +4,7 @@ import ctypes
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -14,10 +15,12 @@ from vendor_rules import broken_rules
 
 import siloom
 from siloom.artifacts.ports import Port
+from siloom.runtime.ranges import RangeCheck
 from siloom.support.rounding import ROUNDINGS
 from siloom.tools.integration import render
 
 HOSTILE = 'in */ "$x" [exit] `y \\\n#error ??/'
+STRICT = ["-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
 
 
 def call(*command, folder):
@@ -152,7 +155,7 @@ def test_the_manuals_dma_example(build, tmp_path):
         static void dma_send(const void *from, size_t bytes) { aligned(from); assert(bytes == 18 && receiving); }
         static void dma_wait(void) { receiving = 0; packets++; }
     """
-    main = "int main(void) { static int8_t x[3][18], y[3][7]; infer(3, &x[0][0], &y[0][0]); return packets != 3; }"
+    main = "static int8_t x[3][18], y[3][7]; int main(void) { return infer(3, *x, *y) != 3 || packets != 3; }"
     (tmp_path / "use.c").write_text(f"{engine}\n{example.replace('float', 'int8_t')}\n{main}\n")
     succeeds("gcc", "-std=c11", "-Wall", "-Werror", "-I", build / "integration", "use.c", "-lm", folder=tmp_path)
     succeeds("./a.out", folder=tmp_path)
@@ -186,6 +189,7 @@ def rendered(folder, entry, part="xc7"):
     codes = np.zeros((1, *entry["shape"]), int)
     (folder / "integration").mkdir()
     manifest = {"top": "net", "clock_mhz": 100, "device": {"family": "xc7", "part": part}}
+    manifest["model"] = {"inputs": [entry]}
     for name, text in render(manifest, segment, [codes] * 2):
         (folder / name).write_text(text)
     return Port.from_json(segment["inputs"][0])
@@ -219,8 +223,7 @@ def test_the_header_agrees_with_the_manifest(entry, tmp_path):
     source += "void pack(void *x, uint8_t *b) { net_s_pack(x, b); }\n"
     source += "void unpack(uint8_t *b, void *y) { net_m_unpack(b, y); }\n"
     (tmp_path / "use.c").write_text(source)
-    strict = ["-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
-    succeeds("gcc", "-std=c99", *strict, "-shared", "-fPIC", "-o", "use.so", "use.c", "-lm", folder=tmp_path)
+    succeeds("gcc", "-std=c99", *STRICT, "-shared", "-fPIC", "-o", "use.so", "use.c", "-lm", folder=tmp_path)
     library, dtype, random = ctypes.CDLL(str(tmp_path / "use.so")), port.tensor.dtype, np.random.default_rng(0)
     size = ctypes.c_int.in_dll(library, "size").value
     for _ in range(20):
@@ -235,6 +238,36 @@ def test_the_header_agrees_with_the_manifest(entry, tmp_path):
         assert buffer.raw.ljust(len(beats) + 1, b"\0") == beats + b"\0"
         library.unpack(buffer, back.ctypes)
         np.testing.assert_array_equal(back, port.decode(codes).astype(dtype))
+
+
+@pytest.mark.parametrize(
+    ("entry", "good", "bad"),
+    [
+        ({"type": "int4"}, [-8.4, 7.4, 0], [-8.5, 7.5, np.inf]),
+        ({"type": "ufixed<4,0>", "min": 0, "max": 15, "scale": 1 / 16}, [-0.03, 0.999], [-1 / 32, 1]),
+        ({"type": "bipolar", "bits": 1, "min": 0, "max": 1, "scale": 2, "offset": -1}, [-1, 1], [0, 2, -2]),
+        ({"type": "int4", "dtype": "int32"}, [-8, 7], [-9, 8]),
+        ({"dtype": "int64", "min": -5, "max": 4}, [-5, 4], [-6, 5, 2**40]),
+        ({"scale": 0.1}, [-1e9, 0.3, 1e9], []),
+    ],
+    ids=["int4", "fixed", "bipolar", "integers", "indices", "own quantiser"],
+)
+def test_pack_counts_what_run_refuses(entry, good, bad, tmp_path):
+    entry = {"shape": [1, len(good + bad)], "axes": [0, 1], "lanes": 2, "bits": 4, "min": -8, "max": 7} | entry
+    port = rendered(tmp_path, entry)
+    source = '#include "integration/net.h"\nsize_t pack(void *x) { uint8_t b[NET_S_BYTES]; return net_s_pack(x, b); }\n'
+    (tmp_path / "use.c").write_text(source)
+    succeeds("gcc", "-std=c99", *STRICT, "-shared", "-fPIC", "-o", "use.so", "use.c", "-lm", folder=tmp_path)
+    pack, values = ctypes.CDLL(str(tmp_path / "use.so")).pack, np.array([[good + bad]], port.tensor.dtype)
+    assert pack(values.ctypes) == len(bad)
+    design = SimpleNamespace(manifest={"model": {"inputs": [entry | {"tensor": HOSTILE}]}}, files={})
+    for value in values.flat:
+        check, alike = RangeCheck(design, clip=True), np.full_like(values, value)
+        check.entering(port, alike)
+        assert pack(alike.ctypes) == values.size * len(check.notices)
+    if values.dtype.kind == "f":
+        values[..., 0] = np.nan
+        assert pack(values.ctypes) == len(bad) + 1
 
 
 def test_the_header_is_also_cpp(build):

@@ -14,6 +14,7 @@ from siloom.artifacts.pins import is_fixed, pins
 from siloom.artifacts.ports import Port
 from siloom.dialects.place import CallOp
 from siloom.runtime.build import Build
+from siloom.runtime.ranges import declared_types
 from siloom.support.arrays import Array, Samples
 from siloom.support.errors import CompileError
 from siloom.targets import Engine
@@ -109,6 +110,7 @@ def render(
         "sources": sources,
         "images": images,
         "inputs": inputs,
+        "declared": declared_types(manifest["model"]),
         "outputs": outputs,
         "samples": len(codes[0]),
         "states": [state["tensor"] for state in segment.get("state", ())],

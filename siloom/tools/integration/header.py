@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from siloom.artifacts.ports import Port
+from siloom.runtime.ranges import has_limits, is_bipolar
 from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
 
@@ -27,9 +28,10 @@ _EXACT_BITS = 53
 
 
 class CPort:
-    """Expressions in `i`, the row-major index of an element of the port's tensor."""
+    """Expressions in `i`, the row-major index of an element of the port's tensor. `declared` is its `--input-type`."""
 
-    def __init__(self, port: Port) -> None:
+    def __init__(self, port: Port, declared: str | None = None) -> None:
+        self.declared = declared
         self.port, self.shape, dtype = port, port.tensor.shape, port.tensor.dtype
         self.integral = dtype.kind in "iub"
         self.type = "double" if dtype == np.float64 else "float"
@@ -52,6 +54,19 @@ class CPort:
             yield "<", self.port.min
         if self.port.max < info.max:
             yield ">", self.port.max
+
+    @property
+    def outside(self) -> list[str]:
+        """The conditions on which `siloom run` refuses the element, as in `runtime/ranges.py`."""
+        tests = [] if self.integral else ["isnan(values[i])"]
+        if not has_limits(self.port, self.declared):
+            return tests
+        if self.as_is:
+            return [f"values[i] {comparison} {limit}" for comparison, limit in self.limits()]
+        scale, offset, zero_point = map(self.term, _TERMS)
+        steps = f"((double)values[i] - {offset}) / {scale} + {zero_point}"
+        tests += [f"{steps} <= {self.port.min} - 0.5", f"{steps} >= {self.port.max} + ({scale} < 1 ? 1 : 0.5)"]
+        return tests + ["values[i] == 0"] * is_bipolar(self.declared)
 
     @property
     def place(self) -> str:
