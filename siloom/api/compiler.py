@@ -48,6 +48,7 @@ from siloom.support.guard import guarding
 from siloom.support.options import Options, chosen
 from siloom.targets import Compiled, Entry, Job, Target, get_target
 from siloom.targets.fabric.record import SEGMENT
+from siloom.targets.fabric.registers import has_first_circuits
 from siloom.transforms.place.extract import as_model
 from siloom.transforms.place.outline import listed_operators
 from siloom.transforms.place.zipmap import class_labels
@@ -119,7 +120,7 @@ def _compile(
     if options.output_types:  # By name from here on, so that no tensor between two segments takes a type.
         options = replace(options, output_types=typed_outputs(module, options))
         runner.warnings += ["--output-type has no effect, as no output is of floats"] * (not options.output_types)
-    calibration = quantise(module, options, runner, kept=kept)
+    calibration = quantise(module, options, runner, kept=kept, first_circuits=has_first_circuits(built))
     if calibration is not None or source is None:
         source = export_model(module)
 

@@ -129,9 +129,17 @@ def declared_grids(module: ModuleOp, options: Options) -> dict[str, Grid]:
 
 
 def quantise(
-    module: ModuleOp, options: Options, runner: Runner, style: "Format" = "qonnx", kept: "Choices | None" = None
+    module: ModuleOp,
+    options: Options,
+    runner: Runner,
+    style: "Format" = "qonnx",
+    kept: "Choices | None" = None,
+    first_circuits: bool = False,
 ) -> "Calibration | None":
-    """If there is calibration data, quantise the module with it, and report what that cost in accuracy."""
+    """If there is calibration data, quantise the module with it, and report what that cost in accuracy.
+
+    `kept` and `first_circuits` tell of the hardware that an update must fit.
+    """
     if (samples := calibration_samples(module, options)) is None:
         return None
     from siloom.transforms.calibration import CalibrationOptions, calibrate
@@ -139,7 +147,10 @@ def quantise(
     ports = {name: snapping(grid) for name, grid in declared_grids(module, options).items()}
     # The widths of a reloadable design must not depend on its first weights.
     bits = options.bits or (8 if options.reloadable else None)
-    wishes = CalibrationOptions(bits, options.layer_bits, options.max_error, style, ports, options.force, kept)
+    narrow_logits = options.reloadable and not first_circuits
+    wishes = CalibrationOptions(
+        bits, options.layer_bits, options.max_error, style, ports, options.force, kept, narrow_logits
+    )
     with runner.step("onnx-calibrate", module):
         return calibrate(module, samples, wishes)
 

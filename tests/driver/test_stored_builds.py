@@ -4,7 +4,10 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
+import reference
+from graphs import random_inputs
 
 import siloom
 
@@ -40,3 +43,18 @@ def test_a_stored_build_with_windows_tables_and_an_approximation():
     assert np.abs(got[:, 0] - wanted).max() < 0.01
     assert np.array_equal(design.run(x, "rtl", simulator="icarus")["y"], got)
     assert design.verify(samples=4, simulator="icarus")
+
+
+def test_a_stored_build_takes_new_weights():
+    """A padded convolution, a rectifier, a residual addition and a leaky rectifier, whose circuits have all changed."""
+    design = siloom.load(STORED / "format1_reloadable")
+    model = onnx.load_from_string(design.files["model/source.onnx"])
+    (weights,) = (each for each in model.graph.initializer if len(each.dims) == 3)
+    for seed in 1, 2:  # An updated build is updated in turn.
+        values = np.random.default_rng(seed).integers(-9, 9, weights.dims, np.int8)
+        weights.CopyFrom(onnx.numpy_helper.from_array(values, weights.name))
+        design = design.updated(model)
+    inputs = random_inputs(model, 6)
+    got = design.run(inputs, "rtl", simulator="icarus")["y"]
+    assert np.array_equal(got.ravel(), reference.evaluate(model, inputs)["y"].ravel())
+    assert design.verify(only="rtl", samples=3, simulator="icarus")

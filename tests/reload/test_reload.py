@@ -1,6 +1,7 @@
 """A retrained model, written into hardware that was compiled from another."""
 
 import subprocess
+from functools import partial
 
 import numpy as np
 import onnx
@@ -139,6 +140,58 @@ def test_a_retrained_float_model_keeps_the_ranges_of_its_tables(between, options
     np.testing.assert_array_equal(updated.run(TYPICAL[:4], "rtl", simulator="icarus")["y"], got[:4])
     want = in_onnxruntime(model, {"x": TYPICAL})["y"].reshape(got.shape)
     assert np.linalg.norm(got - want) < options.get("max_error", 0.02) * np.linalg.norm(want)
+
+
+def prelu(g, x, dense, slopes):
+    return g.op("PRelu", dense(x, 6, 6), np.float32(slopes))
+
+
+def ranked(model):
+    """The model with an ArgMax at its end."""
+    model.graph.node.append(onnx.helper.make_node("ArgMax", ["y"], ["best"], axis=1))
+    model.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info("best", onnx.TensorProto.INT64, [1, 1]))
+    return model
+
+
+RETRAINED = {
+    "Softmax": lambda seed: float_network(tabled("Softmax"), seed),
+    "ArgMax": lambda seed: ranked(float_network(tabled("Relu"), seed)),
+    "LeakyRelu": lambda seed: float_network(tabled("LeakyRelu"), seed),
+    "PRelu": lambda seed: float_network(
+        partial(prelu, slopes=[0.3, -0.2, 0, 1, 1.4, 0.1] if seed else [0.25] * 6), seed
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", RETRAINED)
+def test_what_reads_a_sum_does_not_wire_in_its_scale(kind):
+    design = siloom.compile(RETRAINED[kind](0), calibration=TYPICAL, cycles=40, reloadable=True)
+    updated = design.updated(model := RETRAINED[kind](1), calibration=TYPICAL)
+    assert not design.manifest["host_ops"]
+    assert all(updated.files[name] == data for name, data in design.files.items() if name.startswith("rtl/"))
+    ((name, got),) = updated.run(TYPICAL).items()
+    np.testing.assert_array_equal(updated.run(TYPICAL[:4], "rtl", simulator="icarus")[name], got[:4])
+    want = in_onnxruntime(model, {"x": TYPICAL})[name].reshape(got.shape)
+    if kind == "ArgMax":
+        assert np.mean(got == want) > 0.95
+    else:
+        assert np.linalg.norm(got - want) < 0.02 * np.linalg.norm(want)
+
+
+@pytest.mark.parametrize("residual", [False, True])
+def test_a_quantised_model_changes_its_slopes_exactly(residual):
+    def make(slopes, scale, zero):
+        g = Graph(zero % 5)
+        x = g.dequantize(g.input("x", [1, 3]), 0.5)
+        y = g.op("MatMul", x, g.dequantize(g.random.integers(-99, 99, (3, 3)).astype(np.int8), scale / 128))
+        y = g.op("Add", g.qdq(y, scale), x) if residual else y
+        return g.model(y=g.quantize(g.op("PRelu", y, np.float32(slopes)), scale, zero))
+
+    design = siloom.compile(make([0.2, 0.25, 0.3], 1.0, 0), cycles=9, reloadable=True)
+    updated = design.updated(other := make([-0.5, 0, 0.13], 0.75, -21))
+    inputs = random_inputs(other, 100)
+    np.testing.assert_array_equal(updated.run(inputs)["y"].ravel(), reference.evaluate(other, inputs)["y"].ravel())
+    assert_rtl_computes(updated, other)
 
 
 def test_a_model_that_has_outgrown_those_ranges_is_refused_unless_forced():

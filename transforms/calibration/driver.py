@@ -55,7 +55,7 @@ def calibrate(module: ModuleOp, samples: Mapping[str, Array], options: Calibrati
     options, function = options or CalibrationOptions(), main_function(module)
     arrays = checked_samples(function, samples)
     forests, plain = float_forests(function, options.ports), options.bits or PLAIN_BITS
-    if not (plan := plan_quantizers(function)).layers and not forests:
+    if not (plan := plan_quantizers(function, options.narrow_logits)).layers and not forests:
         check_layers(plan, options)
         return Calibration(CalibrationReport(len(arrays[0]), 0, plain, {}, []))
     original = Executor(function, measured_uses(function), [])
@@ -74,7 +74,7 @@ def calibrate(module: ModuleOp, samples: Mapping[str, Array], options: Calibrati
     trees = [_round_forests(function, group, options, trial, held) for group in forests]
     named = {op.node_name for group in forests for op in group}
     options = replace(options, layer_bits={node: n for node, n in options.layer_bits.items() if node not in named})
-    if forests and not (plan := plan_quantizers(function)).layers:
+    if forests and not (plan := plan_quantizers(function, options.narrow_logits)).layers:
         check_layers(plan, options)
         lost = _output_errors(function, trial, held)
         return Calibration(CalibrationReport(len(arrays[0]), apart.size, plain, lost, trees), stated)
@@ -137,14 +137,14 @@ def _planned(
     """Reshape the float graph so that it loses less, and decide where its quantisers go."""
     split_fused_layers(function)
     region_dce(function.body)
-    plan = plan_quantizers(function)
+    plan = plan_quantizers(function, options.narrow_logits)
     check_layers(plan, options)
     check_format(plan, options.format)
     executor, products = _prepare(function, plan)
     sites = [site for site in plan.sites if not site.kept]
     if any(evenings := equalize(executor, sites, products, samples, options.kept.evenings if options.kept else None)):
         region_dce(function.body)
-        plan = plan_quantizers(function)
+        plan = plan_quantizers(function, options.narrow_logits)
         executor, products = _prepare(function, plan)
     return plan, executor, products, evenings
 

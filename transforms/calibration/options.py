@@ -27,6 +27,7 @@ class CalibrationOptions:
     If both are None, they start at 8 bits, and are widened if that loses too much.
     `ports` say, by input, what happens to values before the graph gets them. `force` accepts too few samples.
     With `kept`, the widths and the activations' grids are those of an earlier calibration.
+    `narrow_logits` rounds what a softmax or a ranking reads, so that the weights before it can be reloaded.
     """
 
     bits: int | None = PLAIN_BITS
@@ -36,6 +37,7 @@ class CalibrationOptions:
     ports: Mapping[str, Tap] = field(default_factory=dict)
     force: bool = False
     kept: Choices | None = None
+    narrow_logits: bool = False
 
     def __post_init__(self) -> None:
         for node, bits in (None, self.bits), *self.layer_bits.items():

@@ -56,10 +56,11 @@ class Plan:
     powers: set[SSAValue]  # of a spectrum
 
 
-def plan_quantizers(function: FuncOp) -> Plan:
-    planner = _Planner(function, {})
+def plan_quantizers(function: FuncOp, narrow_logits: bool = False) -> Plan:
+    """With `narrow_logits`, softmaxes and rankings read codes and not sums, whose scales they would wire in."""
+    planner = _Planner(function, {}, narrow_logits)
     if forks := planner.forks(sites := planner.share_quantizers()):
-        planner = _Planner(function, forks)
+        planner = _Planner(function, forks, narrow_logits)
         sites = planner.share_quantizers()
     named = {name for site in sites for name in site.layers} | {layer_name(use.op) for use in planner.weights}
     layers: dict[str, list[OnnxOp]] = {}
@@ -75,8 +76,8 @@ def layer_name(op: Operation) -> str:
 
 
 class _Planner:
-    def __init__(self, function: FuncOp, ports: dict[SSAValue, Site]) -> None:
-        self.function, self.ports = function, ports
+    def __init__(self, function: FuncOp, ports: dict[SSAValue, Site], narrow_logits: bool) -> None:
+        self.function, self.ports, self.narrow_logits = function, ports, narrow_logits
         self.held: dict[SSAValue, Held] = {}
         self.demands: dict[SSAValue, list[Demand]] = defaultdict(list)
         self.weights: list[Use] = []
@@ -170,7 +171,8 @@ class _Planner:
         elif kind in kinds.SOFTMAXES | kinds.RANKINGS:
             # A ranking of probabilities is taken from their logits.
             if kind in kinds.SOFTMAXES or kind_of(op.operands[0].owner) not in kinds.SOFTMAXES:
-                self.need_linear(above_masks(computed[0]), Role.FINE)
+                need, role = (self.need_narrow, Role.TERM) if self.narrow_logits else (self.need_linear, Role.FINE)
+                need(above_masks(computed[0]), role)
         else:
             self.leave_fabric(op)
             return Held(Form.FLOAT)

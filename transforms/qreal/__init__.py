@@ -14,14 +14,24 @@ from siloom.dialects.qreal import RELOADABLE
 from siloom.support.errors import CompileError
 from siloom.transforms.qreal import patterns as patterns
 from siloom.transforms.qreal.driver import PATTERNS, Driver, pattern
+from siloom.transforms.qreal.first_circuits import FIRST_CIRCUITS, FirstCircuitsBuilder
+from siloom.transforms.qreal.reloadable import ReloadableBuilder
+from siloom.transforms.qreal.sharing import SharingBuilder
 
 __all__ = ["PATTERNS", "Driver", "Rewrite", "pattern", "swept"]
+
+
+def _builder(function: FuncOp) -> type[SharingBuilder]:
+    if RELOADABLE not in function.attributes:
+        return SharingBuilder
+    module = function.parent_op()
+    return FirstCircuitsBuilder if module and FIRST_CIRCUITS in module.attributes else ReloadableBuilder
 
 
 def swept(function: FuncOp, only: tuple[str, ...] = ()) -> Driver:
     """A driver that has seen all of the function, and builds before its return."""
     *body, terminator = function.body.block.ops
-    driver = Driver(InsertPoint.before(terminator), RELOADABLE in function.attributes, only)
+    driver = Driver(InsertPoint.before(terminator), _builder(function), only)
     driver.sweep(body)
     return driver
 

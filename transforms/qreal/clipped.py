@@ -26,12 +26,14 @@ class ClippedLine:
 
     @property
     def is_open(self) -> bool:
-        return not any(self.clips)
+        return bool(np.all(self.low == -_OPEN) and np.all(self.high == _OPEN))
 
     @property
     def clips(self) -> tuple[bool, bool]:
-        """Whether it has a lower bound, and whether an upper one."""
-        return bool(np.any(self.low != -_OPEN)), bool(np.any(self.high != _OPEN))
+        """Whether it has a lower bound, and whether an upper one. A gain of zero makes bounds that clip nothing."""
+        below = np.where(self.gain == 0, self.offset < self.low, self.low != -_OPEN)
+        above = np.where(self.gain == 0, self.offset > self.high, self.high != _OPEN)
+        return bool(below.any()), bool(above.any())
 
     def of(self, q: qreal.Builder, x: SSAValue) -> SSAValue:
         line = q.affine(x, self.gain, self.offset)

@@ -22,7 +22,6 @@ from siloom.dialects.qreal.numbers import exact
 from siloom.support.errors import CompileError, InvalidModel, Unquantised
 from siloom.transforms.qreal.forms import Form, Mapped
 from siloom.transforms.qreal.labels import label
-from siloom.transforms.qreal.reloadable import ReloadableBuilder
 from siloom.transforms.qreal.sharing import SharingBuilder
 
 type Replacement = SSAValue | Form
@@ -79,10 +78,12 @@ class Driver:
     A pattern builds qint with `b`, and qreal with `q`, or with `unnamed` for the scalings that belong to no node.
     """
 
-    def __init__(self, point: InsertPoint, reloadable: bool = False, only: Collection[str] = ()) -> None:
+    def __init__(
+        self, point: InsertPoint, builder: type[SharingBuilder] = SharingBuilder, only: Collection[str] = ()
+    ) -> None:
         """If `only` names any patterns, the others apply just to the operands that those ask for."""
-        self.point, self.reloadable = point, reloadable
-        self.b = (ReloadableBuilder if reloadable else SharingBuilder)(point)
+        self.point = point
+        self.b = builder(point)
         self.q = self.unnamed = qreal.Builder(point)
         self.waiting: dict[SSAValue, SSAValue] = {}
         """For each value that is held back, the move that it is, or that it is a function of."""
@@ -95,7 +96,7 @@ class Driver:
         self._arguments: dict[tuple[SSAValue, ...], list[SumOp]] = {}
 
     def within(self, block: Block) -> Driver:
-        return Driver(InsertPoint.at_end(block), self.reloadable)
+        return Driver(InsertPoint.at_end(block), type(self.b))
 
     @contextmanager
     def at(self, op: RealOp) -> Iterator[None]:

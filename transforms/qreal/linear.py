@@ -13,7 +13,7 @@ from siloom.dialects.qreal.numbers import Real, all_whole, common_unit, each, ex
 from siloom.dialects.qreal.values import Constant, Linear, Scaled, Shape, Term
 from siloom.support.arrays import Array, compact, with_rank
 from siloom.support.errors import Unquantised
-from siloom.transforms.qreal.reloadable import ReloadableBuilder
+from siloom.transforms.qreal.reloadable import has_one_form
 
 MAX_MULTIPLE_BITS = 128
 
@@ -153,7 +153,7 @@ def with_code_for(b: Builder, x: Scaled, value: Real) -> tuple[Scaled, int] | No
 def _with_code_zero(b: Builder, x: Scaled, value: Real, code: int) -> tuple[Scaled, int] | None:
     """A reloadable design takes its zero point away first, as a parameter, so that nothing after depends on it."""
     low, high = range_of(x.codes).hull(Range(0, 0))
-    if not isinstance(b, ReloadableBuilder) or not low <= code <= high:
+    if not has_one_form(b) or not low <= code <= high:
         return None
     codes = b.sub(x.codes, b.parameter(code, Range(low, high)))
     return Scaled(codes, x.gain, with_rank(exact(value), x.gain.ndim)), 0

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import reduce
 from math import prod
+from typing import TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +36,9 @@ def _signed(bits: int) -> Range:
 
 class ReloadableBuilder(SharingBuilder):
     """What fits none of these forms stays constant: a model that changes it cannot be loaded."""
+
+    one_form = True
+    """Zero points, clips and knees are parameters too, and a rounding has one circuit whatever its numbers."""
 
     def parameter(self, values: ArrayLike, limits: Range) -> SSAValue:
         attribute = qint.ParameterAttr(integer(0), qint.IntType(limits), qint.IntsAttr.of(values))
@@ -75,8 +79,11 @@ class ReloadableBuilder(SharingBuilder):
                     return self.clamp(codes, base, base + levels)
         return super().step(x, thresholds, base)
 
+    def _places(self, x: SSAValue) -> int:
+        return min(range_of(x).bits + _SPARE_PLACES, MAX_SHIFT)
+
     def _line(self, x: SSAValue, line: Line, base: int, shape: Sequence[int]) -> SSAValue | None:
-        places = min(range_of(x).bits + _SPARE_PLACES, MAX_SHIFT)
+        places = self._places(x)
         if (spare := places - line.shift) < 0:
             return None
         multiplier, bias = (
@@ -102,15 +109,23 @@ class ReloadableBuilder(SharingBuilder):
         Where that shift gives an odd number, `nudge` is added before it. So a tie that the bias has put just below its
         boundary goes to even, and with no nudge the circuit is a floor.
         """
-        gains, offsets, start = _signed(places + _GAIN_BITS), _signed(places + _OFFSET_BITS), exact(start)
+        start = exact(start)
         bias = exact(np.asarray(bias, object) + (start - start % 2).astype(object) * (1 << places))
-        if not offsets.covers(span(bias)) or not all(gains.covers(span(exact(each))) for each in multipliers):
+        if (total := self.weighted_sum(terms, multipliers, bias, places)) is None:
             return None
-        products = (self.mul(x, self.parameter(each, gains)) for x, each in zip(terms, multipliers, strict=True))
-        total = self.add(reduce(self.add, products), self.parameter(bias, offsets))
         odd = self.low_bits(self.shift(total, places), 1)
         total = self.add(total, self.select(odd, self.parameter(nudge, Range(0, (1 << places) - 1)), 0))
         return self.add(self.shift(total, places), self.setting(start % 2, Range(0, 1)))
+
+    def weighted_sum(
+        self, terms: Sequence[SSAValue], multipliers: Sequence[ArrayLike], bias: ArrayLike, places: int
+    ) -> SSAValue | None:
+        """In fixed point with so many binary places. None if a number is too large for its parameter."""
+        gains, offsets = _signed(places + _GAIN_BITS), _signed(places + _OFFSET_BITS)
+        if not offsets.covers(span(exact(bias))) or not all(gains.covers(span(exact(each))) for each in multipliers):
+            return None
+        products = (self.mul(x, self.parameter(each, gains)) for x, each in zip(terms, multipliers, strict=True))
+        return self.add(reduce(self.add, products), self.parameter(bias, offsets))
 
     def channels(self, codes: SSAValue) -> Shape:
         """The shape over which a gain of these codes can vary, even where the present model's happens not to.
@@ -132,6 +147,10 @@ class ReloadableBuilder(SharingBuilder):
         else:
             shape = ()
         return with_rank(np.arange(prod(shape)).reshape(shape), len(qint.shape_of(codes)))
+
+
+def has_one_form(b: qint.Builder) -> TypeGuard[ReloadableBuilder]:
+    return isinstance(b, ReloadableBuilder) and b.one_form
 
 
 def number_parameters(function: Operation) -> None:

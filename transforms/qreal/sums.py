@@ -24,6 +24,7 @@ from siloom.dialects.qreal.numbers import Real, exact, floats, is_whole, magnitu
 from siloom.dialects.qreal.rounding import Rounding
 from siloom.dialects.qreal.values import Term
 from siloom.support.arrays import Array
+from siloom.transforms.qreal.first_circuits import FirstCircuitsBuilder
 from siloom.transforms.qreal.floor_lines import sum_of_quotients
 from siloom.transforms.qreal.linear import plus, times
 from siloom.transforms.qreal.lines import RoundedLine, round_line, saturate
@@ -55,14 +56,15 @@ def round_sum(b: Builder, terms: Sequence[Term], line: RoundedLine) -> SSAValue 
     """`(m1 * x1 + m2 * x2 + ... + bias) >> shift`, saturated, or None if none is found."""
     if (found := _by_trying(terms, line)) is None:
         return None
-    return saturate(b, b.shift(_total(b, terms, found), found.places), line.low, line.high)
+    total, found = _total(b, terms, found)
+    return saturate(b, b.shift(total, found.places), line.low, line.high)
 
 
 def round_irrational_sum(b: Builder, terms: Sequence[Term], line: RoundedLine) -> SSAValue | None:
     """Likewise, for terms of any width. None if the multipliers would be too long."""
     if (found := _by_counting(terms, line) or _fit_channels(terms, line, _fit_surely)) is None:
         return None
-    total, (places, _, error, _) = _total(b, terms, found), found
+    total, (places, _, error, _) = _total(b, terms, found)
     if not error.any() and line.mode.boundary_above_zero == line.mode.boundary_below_zero:
         return saturate(b, b.shift(total, places), line.low, line.high)
     # A floor and a ceiling together tell where the sum lies among the boundaries, and whether it is on one.
@@ -101,9 +103,18 @@ def _fit_channels(terms: Sequence[Term], line: RoundedLine, fitter: Fitter, most
     return FixedSum(shift, bias, error, multipliers)
 
 
-def _total(b: Builder, terms: Sequence[Term], found: FixedSum) -> SSAValue:
-    products = map(partial(times, b), (term.codes for term in terms), found.multipliers)
-    return plus(b, reduce(b.add, products), found.bias)
+def _total(b: Builder, terms: Sequence[Term], found: FixedSum) -> tuple[SSAValue, FixedSum]:
+    """The sum, and its numbers at the places that it has."""
+    codes = [term.codes for term in terms]
+    if isinstance(b, FirstCircuitsBuilder):
+        spare = max(MAX_SHIFT - found.places, 0)
+        bias, error, *multipliers = (
+            np.asarray(x << spare, object) for x in (found.bias, found.error, *found.multipliers)
+        )
+        found = FixedSum(found.places + spare, bias, error, multipliers)
+        if total := b.weighted_sum(codes, multipliers, bias, found.places):
+            return total, found
+    return plus(b, reduce(b.add, map(partial(times, b), codes, found.multipliers)), found.bias), found
 
 
 def round_reloadable_sum(b: ReloadableBuilder, terms: Sequence[Term], line: RoundedLine) -> SSAValue | None:

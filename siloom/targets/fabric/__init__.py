@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Operation
 
 from siloom.artifacts.directory import file_of
@@ -54,9 +54,13 @@ class FabricTarget(Target):
         from siloom.pipeline.sizing import build_within_share, check_weights
         from siloom.targets.fabric.description import describe
         from siloom.targets.fabric.record import kept
+        from siloom.targets.fabric.registers import has_first_circuits
         from siloom.transforms.qreal import approximations
+        from siloom.transforms.qreal.first_circuits import FIRST_CIRCUITS
 
         set_options(module, **chosen(job.options) | {"top": job.top, "input_types": job.input_types or None})
+        if has_first_circuits(job.built):
+            module.attributes[FIRST_CIRCUITS] = UnitAttr()
         if rank(start := level_of(module)) <= rank("qint"):
             advance(module, "qint", job.runner)
         if start == "hw":

@@ -11,6 +11,7 @@ from siloom.dialects import flow, qint
 from siloom.dialects.flow.store import packed_registers
 from siloom.lowering.kernels.control_port import PORT, address_bits, signature
 from siloom.support.errors import CompileError
+from siloom.targets import Compiled
 
 type RegisterMap = dict[str, Any]
 
@@ -30,10 +31,17 @@ def register_map(streams: ModuleOp, name: str) -> tuple[RegisterMap | None, dict
         "places": f"model/{name}.places.npy",
         "writes": f"reload/{name}.hex",
         "updated": False,
+        "circuits": 2,
     }
     np.save(places := io.BytesIO(), np.concatenate([op.places.array.ravel() for op in stores]).astype("<u4"))
     files = {f"model/{name}.places.npy": places.getvalue()}
     return described, files | {f"reload/{name}.hex": writes(described, files, streams)}
+
+
+def has_first_circuits(built: Mapping[str, Compiled] | None) -> bool:
+    """Whether hardware that is to be updated was compiled by release 0.1.0, which did not number its circuits."""
+    maps = (each.entry.get("registers") for each in (built or {}).values())
+    return any("circuits" not in each for each in maps if each)
 
 
 def _memory(op: flow.StoreOp) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from siloom.transforms.qreal.hoisting import before_move
 from siloom.transforms.qreal.knees import find_knee
 from siloom.transforms.qreal.linear import has_common_scale, in_units, linear, scale, total
 from siloom.transforms.qreal.lines import MAX_LEVELS, RoundedLine, round_line
-from siloom.transforms.qreal.reloadable import ReloadableBuilder
+from siloom.transforms.qreal.reloadable import has_one_form
 from siloom.transforms.qreal.smooth import approximate
 from siloom.transforms.qreal.staircase import TooFineError
 from siloom.transforms.qreal.sums import round_irrational_sum, round_reloadable_sum, round_sum
@@ -43,6 +43,10 @@ def _input(op: QuantiseOp, r: Driver) -> Mapped:
 
 def _scaled(op: QuantiseOp, codes: SSAValue) -> Linear:
     return linear(codes, op.rule.gain, op.rule.offset)
+
+
+def _has_few_levels(rule: Quantiser) -> bool:
+    return bool(0 < np.max(rule.high) - np.min(rule.low) <= MAX_LEVELS)
 
 
 def _again(op: QuantiseOp, r: Driver, value: Form) -> SSAValue:
@@ -72,7 +76,7 @@ def round_before_move(op: QuantiseOp, r: Driver) -> Linear | None:
 def round_reloadable(op: QuantiseOp, r: Driver) -> Linear | None:
     """In a reloadable function, a clipped line takes one form whatever its numbers, and they are all parameters."""
     b, rule = r.b, op.rule
-    if not isinstance(b, ReloadableBuilder) or not 0 < np.max(rule.high) - np.min(rule.low) <= MAX_LEVELS:
+    if not has_one_form(b) or not _has_few_levels(rule):
         return None
     if (clipped := (value := _input(op, r)).line) is None:
         return None
@@ -82,7 +86,7 @@ def round_reloadable(op: QuantiseOp, r: Driver) -> Linear | None:
     if (codes := round_line(b, x, unclipped) if x else round_reloadable_sum(b, value.terms, unclipped)) is None:
         return None
     # A rectifier clips at the zero point, which moves with the model.
-    clips = clipped.clips if np.all(rule.scale > 0) else (not clipped.is_open,) * 2
+    clips = clipped.clips if np.all(rule.scale > 0) else (any(clipped.clips),) * 2
     for clip, pick, end in zip(clips, (b.max, b.min), (line.low, line.high), strict=True):
         codes = pick(codes, b.setting(end, limits.hull(Range(0, 0)))) if clip else codes
     return _scaled(op, b.clamp(codes, *limits))
@@ -130,9 +134,14 @@ def _rounded(line: ClippedLine, quantiser: Quantiser) -> RoundedLine:
 
 @pattern("split-knee", QuantiseOp)
 def split_knee(op: QuantiseOp, r: Driver) -> SSAValue | None:
-    """A function with one knee and too many steps for a table is a choice between two rounded lines."""
+    """A function with one knee and too many steps for a table is a choice between two rounded lines.
+
+    So it is in a reloadable function, where a table would wire in the slopes and the scales.
+    """
     q, value, rule = r.q, _input(op, r), op.rule
-    if codes := codes_of(value):
+    if has_one_form(r.b) and _has_few_levels(rule):
+        worth = not value.line
+    elif codes := codes_of(value):
         worth = not value.line and range_of(codes).bits > NARROW_BITS and np.max(rule.high - rule.low) > MAX_LEVELS
     else:
         worth = _has_no_integer(value)
