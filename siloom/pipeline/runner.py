@@ -57,11 +57,17 @@ class Runner:
             self._apply(a_pass, module)
 
     def _apply(self, a_pass: ModulePass, module: ModuleOp) -> None:
-        if patterns := getattr(a_pass, "pdl_file", None):
+        if not hasattr(a_pass, "pdl_file"):
+            a_pass.apply(self._context, module)
+            return
+        if a_pass.pdl_file:
             # xDSL opens this file itself, and crashes on a missing or faulty one. Reading it also marks it as an input.
-            source = Source.read(Path(patterns))
+            source = Source.read(Path(a_pass.pdl_file))
             source.verify(source.parse(self._context))
-        a_pass.apply(self._context, module)
+        try:
+            a_pass.apply(self._context, module)
+        except Exception as error:  # The patterns are the user's, and xDSL's interpreter fails on them in many ways.
+            raise CompileError(f"a PDL pattern cannot be applied: {str(error).partition('\n')[0]}") from None
 
     @contextmanager
     def dumping(self, folder: Path | None) -> Iterator[None]:

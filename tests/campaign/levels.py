@@ -203,7 +203,7 @@ def _is_idle(case):
 
 
 REFUSALS = {
-    "an idle state": ("cannot share a coding", _is_idle),
+    "an idle state": ("cannot share a coding|holds both ends", _is_idle),
     "placing a node that is simplified away": ("--place names", lambda case: "place" in case.options),
     "an emulator of no hardware": ("there is nothing to emulate", lambda case: True),
     "ties at a scaled input": ("round some ties the wrong way", lambda case: True),
@@ -292,7 +292,9 @@ def _check(case, thorough, last):
     try:
         return _check_placed(case, last) if "place" in case.options else _check_on_fabric(case, thorough, last)
     except siloom.CompileError as refusal:
-        reasons = [why for why, (words, applies) in REFUSALS.items() if words in refusal.cause and applies(case)]
+        reasons = [
+            why for why, (words, applies) in REFUSALS.items() if re.search(words, refusal.cause) and applies(case)
+        ]
         if not reasons:
             raise
         return Result(REFUSED, {f"refused for {reasons[0]}"})

@@ -34,7 +34,7 @@ def place_of(value: SSAValue) -> Place | None:
     assert isinstance(value, OpResult | BlockArgument)
     holder = value.op if isinstance(value, OpResult) else value.block.parent_op()
     places = holder.attributes.get(place.VALUES) if holder else None
-    found = places.data[value.index] if isinstance(places, ArrayAttr) else None
+    found = places.data[value.index] if isinstance(places, ArrayAttr) and value.index < len(places) else None
     return found.data if isinstance(found, PlaceAttr) else None
 
 
