@@ -11,7 +11,10 @@ def read_window(op: OnnxOp, inputs: Shape, outputs: Shape, kernel: Shape) -> Win
     pads, mode = tuple(op.attr("pads") or (0,) * 2 * rank), op.attr("auto_pad", "NOTSET")
     if mode.startswith("SAME") and op.op_type != "ConvTranspose":
         geometry = zip(inputs, outputs, kernel, strides, dilations, strict=True)
-        totals = [max((o - 1) * s + (k - 1) * d + 1 - i, 0) for i, o, k, s, d in geometry]
+        totals = [(o - 1) * s + (k - 1) * d + 1 - i for i, o, k, s, d in geometry]
+        if min(totals) < -1:
+            raise CompileError("its first window starts within its input", remedy="Run onnx-normalize first.")
+        totals = [max(total, 0) for total in totals]
         before = [(total + (mode == "SAME_LOWER")) // 2 for total in totals]
         pads = (*before, *(total - pad for total, pad in zip(totals, before, strict=True)))
     elif mode not in ("NOTSET", "VALID") or op.attr("output_shape"):

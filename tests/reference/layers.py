@@ -27,7 +27,7 @@ def MatMulInteger(a, b, a_zero=0, b_zero=0):
     return (a - (a_zero[:, None] if np.ndim(a_zero) == 1 else a_zero)) @ (b - b_zero)
 
 
-def windows(sizes, kernel_shape, strides=None, dilations=None, pads=None, auto_pad="NOTSET", ceil_mode=0):
+def windows(sizes, kernel_shape, strides=None, dilations=None, pads=None, auto_pad="NOTSET", ceil_mode=0, conv=False):
     """The output's sizes, and for each position in it the taps: (kernel index, input index or None in the padding)."""
     axes, rank = [], len(sizes)
     for axis, (size, kernel) in enumerate(zip(sizes, kernel_shape, strict=True)):
@@ -35,8 +35,8 @@ def windows(sizes, kernel_shape, strides=None, dilations=None, pads=None, auto_p
         before, after = (pads[axis], pads[axis + rank]) if pads else (0, 0)
         reach = (kernel - 1) * dilation + 1
         if auto_pad.startswith("SAME"):
-            total = max(0, (math.ceil(size / stride) - 1) * stride + reach - size)
-            before = (total + (auto_pad == "SAME_LOWER")) // 2
+            total = (math.ceil(size / stride) - 1) * stride + reach - size
+            before = math.trunc((total + (auto_pad == "SAME_LOWER") + (conv and total < 0)) / 2)  # as onnxruntime does
             after = total - before
         count = (math.ceil if ceil_mode else math.floor)((size + before + after - reach) / stride) + 1
         starts = [at for at in range(-before, count * stride - before, stride) if at < size or not ceil_mode]
@@ -48,7 +48,7 @@ def windows(sizes, kernel_shape, strides=None, dilations=None, pads=None, auto_p
 
 @operator
 def Conv(x, w, bias=None, *, group=1, kernel_shape=None, **geometry):
-    sizes, positions = windows(x.shape[2:], w.shape[2:], **geometry)
+    sizes, positions = windows(x.shape[2:], w.shape[2:], conv=True, **geometry)
     y = np.full((len(x), len(w), len(positions)), Fraction(0))
     for out, (position, taps) in itertools.product(range(len(w)), enumerate(positions)):
         first = out // (len(w) // group) * w.shape[1]

@@ -73,8 +73,10 @@ def _windows(node: Node, kernel: Sequence[int]) -> _Windows:
     for axis, (size, taps, stride, dilation) in enumerate(zip(sizes, kernel, strides, dilations, strict=True)):
         reach, (before, after) = (taps - 1) * dilation + 1, pads[axis::rank]
         if automatic.startswith("SAME"):
-            total = max(0, (ceil_div(size, stride) - 1) * stride + reach - size)
-            before = (total + (automatic == "SAME_LOWER")) // 2
+            total = (ceil_div(size, stride) - 1) * stride + reach - size
+            # onnxruntime splits a negative total too, and leaves out less at a convolution's start than at a pool's.
+            lean = (automatic == "SAME_LOWER") + (total < 0 and "Pool" not in node.op.op_type)
+            before = (total + lean) // 2 if total >= 0 else min(0, ceil_div(total + lean, 2))
             after = total - before
         elif automatic == "VALID":
             before = after = 0
