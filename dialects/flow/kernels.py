@@ -25,7 +25,7 @@ from siloom.dialects.flow.base import FlowOp, Unfolded
 from siloom.dialects.flow.types import STREAMS, Stream, StreamType, stream_of
 from siloom.dialects.interpreter import Executable
 from siloom.dialects.qint import IntsAttr, ParameterAttr, QintOp, Range, YieldOp, range_of, shape_of, tensor_type
-from siloom.dialects.qint.arrays import holding, span
+from siloom.dialects.qint.arrays import clipped, holding, span
 from siloom.dialects.qint.syntax import KeywordOp
 from siloom.dialects.qint.types import INTEGERS, is_integer_tensor
 from siloom.dialects.syntax import integer
@@ -34,10 +34,7 @@ from siloom.support.arrays import Array
 
 def _held(values: Array, result: SSAValue) -> Array:
     """Spare lanes may leave their range, so values are clipped to it. A false claim then shows as a wrong result."""
-    declared, found = range_of(result), span(values)
-    if not declared.covers(found):
-        values = np.clip(holding(values, found.hull(declared).magnitude), *declared)
-    return holding(values, declared.magnitude)
+    return clipped(values, range_of(result))
 
 
 class Rate(NamedTuple):

@@ -12,7 +12,7 @@ from siloom.dialects.flow.base import FlowOp, Unfolded
 from siloom.dialects.flow.memory import FETCHED, ON_CHIP
 from siloom.dialects.flow.types import STREAMS, Stream, StreamType, stream_of
 from siloom.dialects.qint import IntsAttr, ParameterAttr, Range
-from siloom.dialects.qint.arrays import holding, matmul, span
+from siloom.dialects.qint.arrays import clipped, holding, matmul, span
 from siloom.dialects.syntax import integers, listed
 from siloom.support.arrays import Array
 
@@ -78,7 +78,7 @@ class DotOp(FlowOp):
         weights = self.parameter.at(weights) if self.parameter else weights
         room = max(stream_of(self.input).range.magnitude, 1) * max(self.weight_range.magnitude, 1) * k
         product = matmul(operands[0].reshape(-1, r, g, k).swapaxes(1, 2), weights, room)
-        return [product.swapaxes(1, 2).reshape(-1, r * g * n, 1)]
+        return [clipped(product.swapaxes(1, 2).reshape(-1, r * g * n, 1), stream_of(self.result).range)]
 
 
 @irdl_op_definition
@@ -108,4 +108,5 @@ class ReduceOp(FlowOp):
     def evaluate(self, *operands: Array) -> Sequence[Array]:
         r, k, g = listed(self.sizes)
         terms = holding(operands[0], stream_of(self.input).range.magnitude * k).reshape(-1, r, k, g)
-        return [np.reshape(terms.sum(axis=2) if self.kind.data == "sum" else terms.max(axis=2), (-1, r * g, 1))]
+        totals = terms.sum(axis=2) if self.kind.data == "sum" else terms.max(axis=2)
+        return [clipped(np.reshape(totals, (-1, r * g, 1)), stream_of(self.result).range)]

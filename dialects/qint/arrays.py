@@ -26,6 +26,12 @@ def holding(values: ArrayLike, magnitude: int) -> Array:
     return np.asarray(values).astype(np.int64 if magnitude < NATIVE else object, copy=False)
 
 
+def clipped(values: Array, limits: Range) -> Array:
+    if not limits.covers(found := span(values)):
+        values = np.clip(holding(values, found.hull(limits).magnitude), *limits)
+    return holding(values, limits.magnitude)
+
+
 def exact(values: ArrayLike) -> Array:
     """Integers, given in any form, as an array of the quickest element type that holds them."""
     if type(values) is int:

@@ -16,6 +16,7 @@ from siloom.dialects.qint.base import QintOp, Shape
 from siloom.dialects.qint.types import INTEGERS, Range, range_of, shape_of
 from siloom.dialects.syntax import integer, integers, listed
 from siloom.support.arrays import Array
+from siloom.support.limits import TENSOR_ELEMENTS
 
 
 class LayoutOp(QintOp):
@@ -119,6 +120,8 @@ class ViewOp(LayoutOp):
             self.strides.data.shape == ranks and len(self.offsets) == ranks[1],
             "there must be an offset for each input axis, and a stride for each pair of result and input axes",
         )
+        farthest = max(map(abs, [*listed(self.offsets), *self.strides.array.ravel().tolist()]), default=0)
+        self.require(farthest <= TENSOR_ELEMENTS.most, "an offset or a stride is larger than any tensor")
         self.require(self.fill is not None or not self.pads(), "a view that reaches outside its input needs a fill")
         return shape_of(self.result)
 
