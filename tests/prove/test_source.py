@@ -85,6 +85,20 @@ def test_a_usual_form_is_proved(form):
     assert statuses(judged(model_of(form))) == {Status.PROVED}
 
 
+@pytest.mark.parametrize("mode", ["FLOOR", "CEIL", "DOWN", "UP"])
+def test_a_port_whose_scale_no_float_holds_is_proved(mode):
+    g = Graph()
+    x = g.quant(g.op("Mul", g.input("x", [1, 2], np.float32), np.float32([0.7, -0.625])), 0.25, 6, rounding=mode)
+    assert statuses(judged(g.model(y=g.op("MatMul", x, g.weights([2, 2]))))) == {Status.PROVED}
+
+
+def test_a_same_padding_that_is_negative_is_proved():
+    g = Graph()
+    x = g.op("Conv", picture(g, 1, 4), g.weights([1, 1, 1, 1]), auto_pad="SAME_UPPER", strides=[4, 1])
+    y = g.op("AveragePool", x, kernel_shape=[1, 1], auto_pad="SAME_LOWER", strides=[1, 4])
+    assert statuses(judged(g.model(y=y))) == {Status.PROVED}
+
+
 def test_a_residual_network_is_proved():
     assert statuses(judged(residual_cnn(size=4, channels=2))) == {Status.PROVED}
 

@@ -31,9 +31,16 @@ class Coding:
     offset: float
     zero_point: int
     exact: bool
+    stretch: Fraction = Fraction(1)
+    lean: Fraction = Fraction(0)
+    """These two move each code's value, in steps, to another that the port gives the same code."""
 
     def decoded(self, code: Expr) -> Expr:
-        return (code - self.zero_point) * Fraction(self.scale) + Fraction(self.offset)
+        return ((code - self.zero_point) * self.stretch + self.lean) * Fraction(self.scale) + Fraction(self.offset)
+
+    def code_of(self, value: Expr) -> Expr:
+        """The inverse of `decoded`."""
+        return ((value - Fraction(self.offset)) / Fraction(self.scale) - self.lean) / self.stretch + self.zero_point
 
     def slack(self, magnitude: Fraction) -> Fraction:
         size = (magnitude + abs(self.zero_point)) * abs(Fraction(self.scale)) + abs(Fraction(self.offset))

@@ -7,7 +7,7 @@ sides go on from the design's codes, so that each later layer is still judged.
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from math import prod
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ from siloom.tools.prove.algebra import expressions as e
 from siloom.tools.prove.algebra.spans import Undecided
 from siloom.tools.prove.algebra.tensors import Tensors, each, terms
 from siloom.tools.prove.difference import Coding, Differences
-from siloom.tools.prove.inputs import FloatInput
+from siloom.tools.prove.inputs import FloatInput, off_the_edges
 from siloom.tools.prove.integers.symbols import Symbols
 from siloom.tools.prove.obligation import Obligation, Status
 from siloom.tools.prove.ranges import Ranges
@@ -83,13 +83,14 @@ class Equivalence:
         floats = []
         for argument, (name, port) in zip(self._function.args, ports, strict=True):
             codings = _codings(port, port.tensor.shape, port.tensor.dtype.name)
+            unrounded = port.tensor.dtype.kind not in "iub" and name not in self._typed and port in self._segment.inputs
             try:
                 codes = self._design.free(argument, None if port in self._segment.inputs else "it is a state")
+                codings = each(partial(off_the_edges, rounding=port.rounding), codings) if unrounded else codings
             except Undecided as reason:
                 self._values[name] = reason
                 continue
             self._inputs[name] = codes = codes.reshape(port.tensor.shape)
-            unrounded = port.tensor.dtype.kind not in "iub" and name not in self._typed and port in self._segment.inputs
             self._values[name] = source.Value(self._decoded(codes, codings), port.tensor.dtype, unrounded)
             if port in self._segment.inputs and name not in self._typed and not (unrounded or _is_itself(port)):
                 self._values[name] = Undecided(f"the port of {name} does not carry every value of its type")

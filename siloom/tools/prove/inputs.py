@@ -1,5 +1,6 @@
 """A float input reaches the design as codes. That loses nothing if the source model rounds it just as the port does."""
 
+import math
 from dataclasses import replace
 from fractions import Fraction
 
@@ -9,12 +10,28 @@ from siloom.artifacts.ports import Port
 from siloom.support.arrays import Array
 from siloom.tools.prove.algebra.expressions import Apply, Expr, slot
 from siloom.tools.prove.algebra.functions import Round, Staircase
-from siloom.tools.prove.algebra.spans import Span, over_one_denominator
+from siloom.tools.prove.algebra.spans import Span, Undecided, over_one_denominator
 from siloom.tools.prove.difference import Coding
 from siloom.tools.prove.obligation import Obligation, Status
 
 _MOST_CODES = 1 << 16
 _LARGEST = int(np.array(np.finfo(np.float32).max).view(np.int32))
+_INWARDS = {
+    "floor": (Fraction(1), Fraction(1, 2)),
+    "ceil": (Fraction(1), Fraction(-1, 2)),
+    "down": (1 + Fraction(1, 2**36), Fraction(0)),
+    "up": (1 - Fraction(1, 2**36), Fraction(0)),
+}
+
+
+def off_the_edges(coding: Coding, rounding: str) -> Coding:
+    """Under some roundings a code's value is on a boundary, and a scale that float64 has rounded may put it beyond."""
+    is_short = all(math.frexp(term)[0] * 2**48 % 1 == 0 for term in (coding.scale, coding.offset))
+    if is_short or rounding.startswith("half"):
+        return coding
+    if rounding not in _INWARDS:
+        raise Undecided("the port's scale is rounded, and some of its codes stand for single values")
+    return replace(coding, stretch=_INWARDS[rounding][0], lean=_INWARDS[rounding][1])
 
 
 class FloatInput:
@@ -44,8 +61,7 @@ class FloatInput:
         if coding not in self._cells:
             self._cells[coding] = _cells(self._port, coding)
         codes, least, most = self._cells[coding]
-        code_of = (slot(0) - Fraction(coding.offset)) / Fraction(coding.scale) + coding.zero_point
-        of_value, wanted = expr.replaced({slot(0): code_of}), expr.enclose([Span.of(codes)])
+        of_value, wanted = expr.replaced({slot(0): coding.code_of(slot(0))}), expr.enclose([Span.of(codes)])
         ends, denominator = over_one_denominator(map(Fraction, np.append(least, most).tolist()))
         if _equal(of_value.enclose([Span(ends[: len(codes)], ends[len(codes) :], denominator)]), wanted).all():
             return None
