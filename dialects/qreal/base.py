@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import wraps
+from math import prod
 from typing import Self
 
 import numpy as np
@@ -24,6 +25,7 @@ from siloom.dialects.qreal.values import Constant, Linear, Shape, Term, constant
 from siloom.dialects.syntax import PlainOp, defined_operand
 from siloom.support.arrays import Array
 from siloom.support.errors import InvalidModel
+from siloom.support.limits import TENSOR_ELEMENTS
 
 RealTensor = TensorType[RealType]
 
@@ -113,6 +115,7 @@ class QrealOp(RealOp, Executable):
     def verify_(self) -> None:
         shapes = map(shape_of, (*self.operands, self.result))
         self.require(all(size >= 0 for shape in shapes for size in shape), "every shape must be static")
+        self.require(prod(self.shape) <= TENSOR_ELEMENTS.most, "its result has more elements than any tensor may")
         self.require(0 not in self.shape or not self.operands, "its result must not be empty")
         self.check()
 

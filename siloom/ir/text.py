@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     FileLineColLoc,
     IntAttr,
+    IntegerType,
     LocationAttr,
     ModuleOp,
     NameLoc,
@@ -21,7 +22,7 @@ from xdsl.dialects.builtin import (
     StringAttr,
     UnregisteredOp,
 )
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, TypeAttribute
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.mlir_lexer import MLIRTokenKind
@@ -175,6 +176,11 @@ class _Parser(Parser):
         quoted = self.source.text[self.begun[-1] : self.pos].count('"')
         if issubclass(kind, UnregisteredOp) and not quoted:
             self.raise_error(f"Operation {name} is not registered, so only its generic form is read", self.begun[-1])
+        return kind
+
+    def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
+        if isinstance(kind := super()._parse_optional_integer_or_float_type(), IntegerType):
+            limits.INTEGER_BITS.check(kind.width.data, "the integer type before this")
         return kind
 
     def _parse_elided(self, in_onnx: bool) -> Attribute | None:

@@ -43,6 +43,8 @@ NESTING = Limit(24, "levels of nesting", "Flatten the subgraphs or functions whe
 """Subgraphs and function calls within each other."""
 TEXT_NESTING = Limit(100, "levels of brackets", "Flatten the regions or attributes.")
 """IR text."""
+INTEGER_BITS = Limit(2**24 - 1, "bits", "Check the type for a mistake.")
+"""IR text, as in MLIR."""
 ALIASED_TEXT = Limit(2**24, "characters in the aliases that it uses", "Define fewer aliases in terms of others.")
 """IR text, where each use of an attribute or type alias counts as the text that it stands for."""
 DEVICE_BYTES = Limit(2**16, "bytes", "Give --device a TOML file as described in docs/fitting.md.")

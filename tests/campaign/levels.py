@@ -271,10 +271,11 @@ def _compile(checker):
 
 def _check_values(design, checker, engine="model", **settings):
     """What `design.run` gives, in the model's own types."""
+    rounding = 2.0**-18 if design.manifest["host_ops"] else 2.0**-22  # The host may sum in float32.
     for name, got in design.run(checker.case.inputs, engine, **settings).items():
         on_port = any(port["tensor"] == name for port in design.manifest["outputs"])  # Only a port has a type.
         want = checker.expected[name] if on_port else checker.exact[name].astype(float)
-        assert_equal(got, want, f"of {name} from the {engine} engine", 2.0**-22 * np.abs(want).max() + 2.0**-126)
+        assert_equal(got, want, f"of {name} from the {engine} engine", rounding * np.abs(want).max() + 2.0**-126)
 
 
 def _check_placed(case, last):

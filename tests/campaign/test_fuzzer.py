@@ -44,6 +44,7 @@ def folded_text():
         (r'(codes<"x", )\w+', r"\1float7", "none of ONNX's types"),
         (r'(codes<"x", \w+ \[[^]]*\])[^>]*', r"\1, scale = 0.0", "scale that is not zero"),
         ("!flow.stream<", f"!flow.stream<{2**63 - 1}x", r"at most 2\^48 elements"),
+        (": i64", f": i{2**63 - 1}", "bits, and the limit is"),
         (r"lut = \S+ : f64", "lut = []", "flow.outline is damaged"),
     ],
 )

@@ -36,8 +36,10 @@ def _in_onnxruntime(graph, feeds, opset):
     del graph.input[:]
     for name, array in feeds.items():
         graph.initializer.append(numpy_helper.from_array(array.astype("f4") if array.dtype == "f8" else array, name))
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
-    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, {})
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", min(opset, 24))], ir_version=10)
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model.SerializeToString(), settings).run(None, {})
 
 
 def interpolate(node, operands, opset):

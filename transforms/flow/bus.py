@@ -42,7 +42,9 @@ def port_format(function: FuncOp, stream: Stream) -> PortFormat:
     """How a stream lies on one of the function's ports. On a bus, each element is an integer type of C."""
     if not isinstance(bus := function.attributes.get(BUS_WIDTH), IntegerAttr):
         return PortFormat(stream.lanes, stream.bits, tkeep=False)
-    return _on_bus(stream, bus.value.data)
+    if (form := _on_bus(stream, bus.value.data)).lanes < stream.lanes:
+        raise CompileError(f"a port has {stream.lanes} lanes, and its bus carries {form.lanes}")
+    return form
 
 
 def _on_bus(stream: Stream, width: int) -> PortFormat:
