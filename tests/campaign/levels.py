@@ -25,6 +25,7 @@ from siloom.targets import Engine
 from siloom.targets.fabric import FabricTarget
 from siloom.transforms.flow.folding.unit import units_of
 from siloom.transforms.flow.holding import narrow_joins
+from siloom.transforms.flow.layers import Outline
 from siloom.transforms.flow.memory import memory_bits
 from siloom.transforms.qreal import approximations
 
@@ -35,6 +36,7 @@ from .reloading import retrained
 FLOAT_ERROR = 2.0**-44  # of decoding codes, which is done in float64
 STALL_PERCENT = 35
 MANY_OPS = 3000  # A netlist of more is checked only at the end of its level, since its text takes seconds to read.
+MOST_LUTS = 12_000
 MOST_OFFERS = 6  # A bus may be widened for one port, and then for another.
 REFUSED = "rightly refused"
 LEVEL_ENDS = ("qint-check", "convert-qint-to-flow", "flow-insert-forks", "flow-check")
@@ -61,6 +63,10 @@ def assert_equal(got, want, where, tolerance=0):
 
 class Done(Exception):
     """Ends a compile at the last level that is to be checked."""
+
+
+class TooLarge(Exception):
+    """Ends a compile that would take minutes, and whose design is smaller at a slower rate."""
 
 
 @dataclass
@@ -115,6 +121,10 @@ class Checker(Runner):
         """The driver calls this after every step."""
         if name == "onnx-calibrate":
             self.model = siloom.export_model(module)
+        if name == "flow-outline" and (self.case.options.get("cycles") or 1000) < 64:
+            layers = Outline.of(interpreter.only_function(module)).layers
+            if sum(layer.estimate.lut for layer in layers) > MOST_LUTS:
+                raise TooLarge
         if not (name in ("import", "onnx-optimize") or self._is_integers(module)):
             return
         thorough = self.thorough and (name in LEVEL_ENDS or sum(1 for _ in module.walk()) < MANY_OPS)
@@ -238,6 +248,9 @@ def _obligingly(case, result, make):
     for _ in range(MOST_OFFERS):
         try:
             return make(case)
+        except TooLarge:
+            result.also.add("slowed, to be smaller")
+            case.options["cycles"] *= 8
         except siloom.CompileError as refusal:
             if refusal.remedy == "Raise --cycles." and _moves_weights(case.options):  # They need the bus.
                 case.options["cycles"] *= 4
