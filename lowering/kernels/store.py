@@ -32,14 +32,14 @@ class Store(Kernel[flow.StoreOp]):
         return total
 
     def circuit(self, m: Circuit, sources: Sequence[Channel], device: Device) -> Sequence[Channel]:
-        """The word is fetched anew in every cycle, so a write shows at once."""
+        """The word is fetched anew in every cycle, so a write shows at once. The reset fetches the first."""
         op = self.op
         stream, low = stream_of(op.result), bits_for(op.stride - 1)
         write, register = m.input("write", 1), m.input("write_register", max(bits_for(op.span - 1), 1))
         data = m.input("write_data", REGISTER_BITS)
-        result = Channel(stream, word := Wire(stream.width), m.reg(const(1, 1), init=0, name="fetched"))
+        result = Channel(stream, word := Wire(stream.width), const(1, 1))
         place, _ = loop_nest(m, [op.depth, op.hold.value.data], result.moves, "read")
-        address = mux(place.step, place.following, place.value)
+        address = mux(m.reset, 0, mux(place.step, place.following, place.value))
         contents = packed_registers(op.parameter.at(op.places.array), stream.bits)
         parts = []
         for index in range(op.registers):

@@ -236,3 +236,8 @@ def test_the_commands_and_the_generated_bench(cli, tmp_path):
     build = ["iverilog", "-g2012", '-Pnet_tb.VECTORS="../integration"', "-o", tmp_path / "bench", "net.sv"]
     subprocess.run([*build, "../integration/net_tb.sv"], cwd=second / "rtl", check=True)
     assert "PASS" in subprocess.check_output(["vvp", tmp_path / "bench"], cwd=second / "rtl", text=True)
+
+
+def test_a_design_of_fixed_latency_takes_a_sample_straight_after_its_reset():
+    design = siloom.compile(dense_network((3, 2)), cycles=1, fixed_latency=True, reloadable=True)
+    assert design.verify(samples=4, simulator="icarus")
