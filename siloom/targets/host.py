@@ -105,7 +105,7 @@ def _session(model: onnx.ModelProto) -> Any:
 
 
 def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0].rpartition(" : ")[2][:300]
+    return str(error).partition("\n")[0].rpartition(" : ")[2][-300:]
 
 
 type _Step = Callable[[dict[str, Any]], None]
