@@ -137,3 +137,14 @@ def test_a_fault_of_the_model_is_not_hidden_by_moving_its_node_to_the_host():
     with pytest.raises(InvalidModel, match=r"node 'risky'.*undefined at"):
         siloom.compile(model)
     assert siloom.compile(model, place={"risky": "host"}).manifest["host_ops"]
+
+
+def test_a_quotient_that_would_need_a_huge_table_is_refused_and_its_remedy_works():
+    def model(scale):
+        g = Graph()
+        x = g.dequantize(g.input("x", [1, 3], np.int16), scale, dtype=np.int16)
+        return g.model(y=g.op("Normalizer", x, domain="ai.onnx.ml", norm="MAX"))
+
+    with pytest.raises(CompileError, match="a table of over 65,536 entries"):
+        lower(model(np.float32([0.013, 0.27, 0.0031])))
+    assert ops(lower(model(0.013)), qint.LookupOp)

@@ -10,10 +10,12 @@ from xdsl.ir import SSAValue
 
 from siloom.dialects.qint import Builder, range_of
 from siloom.support.arrays import Array
+from siloom.support.errors import CompileError
 from siloom.transforms.qreal.approximations.fixed import Fixed, bits_for, round_off, scale_up
 
 # A table up to this long is smaller than the multiplier that would interpolate a shorter one.
 DIRECT_ENTRIES = 512
+_MOST_KNOTS = 1 << 16
 
 
 def decay(builder: Builder, x: SSAValue, step: float, bits: int, tolerance: float) -> SSAValue:
@@ -93,6 +95,11 @@ def _interpolate(builder: Builder, x: _Normalised, function: Callable[[Array], A
     low = max(x.bits - max(bits_for(spacing), 0), 0)
     lo, hi = range_of(x.mantissa)
     low = 0 if hi - lo < DIRECT_ENTRIES // 2 else low
+    if (hi - lo) >> low > _MOST_KNOTS:
+        raise CompileError(
+            f"its result can be so large that its error bound needs a table of over {_MOST_KNOTS:,} entries",
+            remedy="Quantise its input with one scale, and at most 16 bits.",
+        )
     # The mantissa was rounded down, so each code stands for the middle of its interval.
     knots = _whole(function((np.arange(lo >> low, (hi >> low) + 2) * 2**low + 0.5) / 2**x.bits))
     segment = builder.sub(builder.shift(x.mantissa, low), lo >> low)
