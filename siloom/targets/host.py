@@ -105,7 +105,9 @@ def _session(model: onnx.ModelProto) -> Any:
 
 
 def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0].rpartition(" : ")[2][-300:]
+    """A long one begins with a place in onnxruntime's source, and ends with the reason."""
+    line = str(error).partition("\n")[0].rpartition(" : ")[2].strip()
+    return line if len(line) <= 300 else line.rpartition(". ")[2][-300:]
 
 
 type _Step = Callable[[dict[str, Any]], None]

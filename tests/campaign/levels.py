@@ -216,7 +216,7 @@ REFUSALS = {
     "an idle state": ("cannot share a coding|holds both ends", _is_idle),
     "placing a node that is simplified away": ("--place names", lambda case: "place" in case.options),
     "an emulator of no hardware": ("there is nothing to emulate", lambda case: True),
-    "a pool that onnxruntime lacks, on the host": ("Pad should be smaller than kernel", lambda case: True),
+    "what onnxruntime lacks, on the host": ("Pad should be smaller than kernel|is till opset", lambda case: True),
     "a quotient of too wide a range": ("its error bound needs a table of over", lambda case: True),
     "ties at a scaled input": ("round some ties the wrong way", lambda case: True),
     "scales too far apart": ("no common scale within", lambda case: True),
