@@ -12,8 +12,8 @@ from siloom.dialects.options import PRICES, set_options
 from siloom.dialects.plain import as_attribute
 from siloom.pipeline import advance
 from siloom.support.resources import Resources
-from siloom.transforms.flow import schedule
 from siloom.transforms.flow.lines import LineBuffer
+from siloom.transforms.flow.schedule import elastic, network
 from siloom.transforms.flow.schedule.record import timing_of
 
 
@@ -67,9 +67,9 @@ def test_a_window_holds_its_lines_once(size):
 
 def test_a_long_frame_keeps_its_timing_in_small_buffers(tmp_path, monkeypatch):
     """With coarse chunks, as a frame of video has."""
-    for module in (schedule, schedule.network):
+    for module in (elastic, network):
         monkeypatch.setattr(module, "MOST_CHUNKS", 16)
-    monkeypatch.setattr(schedule.network.Network, "most_groups", 16)
+    monkeypatch.setattr(network.Network, "most_groups", 16)
     set_options(module := pooled(40, 40, 3, 1, 1, (1, 1)), cycles=1600, top="dut")
     advance(module, "dp")
     assert held(module) < 3 * 100  # Three ports, each with its two lines and a little.
