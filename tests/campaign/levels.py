@@ -286,7 +286,7 @@ def _compile(checker):
 
 def _check_values(design, checker, engine="model", **settings):
     """What `design.run` gives, in the model's own types."""
-    rounding = 2.0**-18 if design.manifest["host_ops"] else 2.0**-22  # The host may sum in float32.
+    rounding = 2.0**-22 if design.manifest["sources"] else 2.0**-18  # Folding and the host may sum in float32.
     for name, got in design.run(checker.case.inputs, engine, **settings).items():
         on_port = any(port["tensor"] == name for port in design.manifest["outputs"])  # Only a port has a type.
         want = checker.expected[name] if on_port else checker.exact[name].astype(float)
