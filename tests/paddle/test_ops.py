@@ -127,6 +127,20 @@ def test_a_pool_that_has_a_window_in_paddle_and_none_in_onnx_is_refused(tmp_path
         import_paddle(path)
 
 
+def test_a_pool_with_a_window_of_padding_alone_is_refused(tmp_path):
+    padded = np.pad(X, [(0, 0), (0, 0), (1, 1), (1, 1)])
+    path = one_op(tmp_path, "pool2d", [[1, 1]], POOL | {"paddings": [1, 1], "strides": [1, 1]}, padded)
+    with pytest.raises(siloom.CompileError, match="some windows hold nothing"):
+        import_paddle(path)
+
+
+def test_an_instance_norm_of_rows_is_refused(tmp_path):
+    p, rows = Program(), X[:, :, 0, 0]
+    path = p.save(tmp_path, y=p.op("instance_norm", [p.input("x", rows), None, None], 0 * rows, epsilon=1e-5))
+    with pytest.raises(siloom.CompileError, match="no axis after the channels"):
+        import_paddle(path)
+
+
 WRONG = [None, -1, 0, 2**40, 0.5, float("nan"), "NHWC", [], [0, 0], [-3, 2**40], [1.5, 1.5], [[1]], [9, 1, 1, 1, 1]]
 
 

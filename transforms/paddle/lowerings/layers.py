@@ -56,6 +56,8 @@ def channel_norm(p: PaddleNode, g: Graph) -> Replacement:
     channels = [p.shape()[p.axis(-1 if last else 1)]]
     x = channels_first(g, x, rank) if last else x
     if p.op.op_type == "instance_norm":
+        if rank < 3:
+            raise Declined("its operand has no axis after the channels to normalise over")
         y = g.op("InstanceNormalization", x, *_gain_and_bias(p, g, 1, channels), epsilon=epsilon)
     elif p.op.op_type == "group_norm":
         affine = _gain_and_bias(p, g, 1, channels)

@@ -119,6 +119,8 @@ def pool(p: PaddleNode, g: Graph, x: _Image) -> SSAValue:
     strides = _sizes(p, "strides")
     if any(n is not None and n + sum(pads[axis::2]) + strides[axis] <= kernel[axis] for axis, n in enumerate(x.shape)):
         raise Declined("its window is larger than the padded image by a whole step")
+    if any(pad >= size for pad, size in zip(pads, kernel * 2, strict=True)):
+        raise Declined("its padding is as large as its window, so that some windows hold nothing")
     settings = {"kernel_shape": kernel, "strides": strides, "ceil_mode": p.flag("ceil_mode", False)}
     if not average:
         return g.op("MaxPool", value, pads=pads, **settings)
