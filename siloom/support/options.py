@@ -15,6 +15,8 @@ from siloom.support.arrays import Samples
 from siloom.support.device import DEFAULT_DEVICE
 from siloom.support.errors import CompileError
 
+BUS_WIDTHS = (8, 16, 32, 64, 128, 256, 512, 1024)
+
 
 @dataclass(frozen=True)
 class Flag:
@@ -222,7 +224,7 @@ class Options:
         for flag, count, least in (("cycles", self.cycles, 1), ("latency", self.latency, 0), ("bits", self.bits, 1)):
             if count is not None and not (isinstance(count, Integral) and int(count) >= least):
                 raise CompileError(f"--{flag} is {count!r}", remedy=f"Give a whole number of at least {least}.")
-        if self.bus_width not in (None, 8, 16, 32, 64, 128, 256, 512, 1024):
+        if self.bus_width not in (None, *BUS_WIDTHS):
             raise CompileError(f"--bus-width is {self.bus_width!r}", remedy="Give a power of two from 8 to 1024.")
         if self.memory_width not in (None, 16, 32, 64, 128, 256, 512, 1024):
             raise CompileError(

@@ -51,3 +51,11 @@ def folded_text():
 def test_notes_on_a_function_of_streams_are_checked(old, new, message):
     with pytest.raises(siloom.CompileError, match=message):
         siloom.compile(re.sub(old, new, folded_text(), count=1))
+
+
+def test_a_bus_in_text_has_a_width_that_the_option_takes():
+    siloom.optimize(module := siloom.import_model(dense_network((3, 2))))
+    set_options(module, cycles=6, bus_width=32)
+    advance(module, "dp")
+    with pytest.raises(siloom.CompileError, match="power of two from 8 to 1024"):
+        siloom.compile(str(module).replace("flow.bus_width = 32", f"flow.bus_width = {2**63 - 1}"))

@@ -19,7 +19,7 @@ from siloom.dialects.state import inputs_of, outputs_of
 from siloom.dialects.syntax import integer, listed
 from siloom.support.errors import CompileError
 from siloom.support.integers import ceil_div
-from siloom.support.options import Options
+from siloom.support.options import BUS_WIDTHS, Options
 from siloom.transforms.flow.converters import route
 
 BUS_WIDTH = "flow.bus_width"
@@ -42,6 +42,8 @@ def port_format(function: FuncOp, stream: Stream) -> PortFormat:
     """How a stream lies on one of the function's ports. On a bus, each element is an integer type of C."""
     if not isinstance(bus := function.attributes.get(BUS_WIDTH), IntegerAttr):
         return PortFormat(stream.lanes, stream.bits, tkeep=False)
+    if bus.value.data not in BUS_WIDTHS:
+        raise CompileError(f"{BUS_WIDTH} must be a power of two from {BUS_WIDTHS[0]} to {BUS_WIDTHS[-1]}")
     if (form := _on_bus(stream, bus.value.data)).lanes < stream.lanes:
         raise CompileError(f"a port has {stream.lanes} lanes, and its bus carries {form.lanes}")
     return form
