@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from onnx import helper
 from xdsl.ir import Data
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
@@ -154,9 +154,11 @@ class Codes:
 TERMS = ("scale", "offset", "zero_point")
 
 
+_NUMBERS = {t.name for t in map(helper.tensor_dtype_to_np_dtype, helper.get_all_tensor_dtypes()) if t.kind not in "cO"}
+
+
 def check_element_type(name: str) -> None:
-    few_bits = r"float(8_e4m3fn(uz)?|8_e5m2(fnuz)?|8_e8m0fnu|6_e2m3fn|6_e3m2fn|4_e2m1fn)"
-    if not re.fullmatch(rf"bool|u?int(2|4|8|16|32|64)|float(16|32|64)|bfloat16|{few_bits}", name):
+    if name not in _NUMBERS:
         raise VerifyException(f"{name!r} is none of ONNX's types of numbers")
 
 

@@ -3,6 +3,7 @@
 from siloom.dialects.onnx import OnnxOp
 from siloom.dialects.qreal import Shape, Window
 from siloom.support.errors import CompileError
+from siloom.transforms.onnx.windows import split_padding
 
 
 def read_window(op: OnnxOp, inputs: Shape, outputs: Shape, kernel: Shape) -> Window:
@@ -14,9 +15,7 @@ def read_window(op: OnnxOp, inputs: Shape, outputs: Shape, kernel: Shape) -> Win
         totals = [(o - 1) * s + (k - 1) * d + 1 - i for i, o, k, s, d in geometry]
         if min(totals) < -1:
             raise CompileError("its first window starts within its input", remedy="Run onnx-normalize first.")
-        totals = [max(total, 0) for total in totals]
-        before = [(total + (mode == "SAME_LOWER")) // 2 for total in totals]
-        pads = (*before, *(total - pad for total, pad in zip(totals, before, strict=True)))
+        pads = tuple(split_padding([max(total, 0) for total in totals], mode == "SAME_UPPER"))
     elif mode not in ("NOTSET", "VALID") or op.attr("output_shape"):
         raise CompileError(
             "its padding is implicit", remedy="Export it with explicit pads, not auto_pad or output_shape."

@@ -20,11 +20,11 @@ from siloom.dialects.place import HOST
 from siloom.frontends.onnx.exporter import export_for_runtime
 from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
+from siloom.support.ort import plain_session, reason_of
 from siloom.support.plugins import LOAD_IT
 from siloom.targets import Compiled, Engine, Entry, Executable, Job, Target
 from siloom.targets.float64 import widened
 from siloom.targets.pieces import pieces
-from siloom.transforms.onnx.runtime import plain_session
 from siloom.transforms.place import ExactIntegers, ExpandQuantisers
 from siloom.transforms.place.dataflow import elements, label, multiplications, op_type
 from siloom.transforms.place.expand_quantisers import can_expand
@@ -99,15 +99,9 @@ def _session(model: onnx.ModelProto) -> Any:
         try:
             return plain_session(candidate)
         except Exception as error:  # onnxruntime's errors have no base class of their own.
-            failure = _first_line(error)
+            failure = reason_of(error)
     remedy = "Replace the operator in the model, or cut the graph before it with --output."
     raise CompileError(f"onnxruntime cannot run the host's part: {failure}", remedy=remedy)
-
-
-def _first_line(error: Exception) -> str:
-    """A long one begins with a place in onnxruntime's source, and ends with the reason."""
-    line = str(error).partition("\n")[0].rpartition(" : ")[2].strip()
-    return line if len(line) <= 300 else line.rpartition(". ")[2][-300:]
 
 
 type _Step = Callable[[dict[str, Any]], None]
@@ -178,7 +172,7 @@ class _HostSegment(Executable):
             for step in self._steps:
                 step(tensors)
         except Exception as error:
-            cause = f"a host operator failed on sample {sample}: {_first_line(error)}"
+            cause = f"a host operator failed on sample {sample}: {reason_of(error)}"
             raise CompileError(cause, remedy="Check that sample's values.") from None
         return [tensors[name] for name in self._outputs]
 

@@ -15,6 +15,7 @@ from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, defs, helpe
 from siloom.dialects.onnx.reference import NO_REFERENCE, Reference
 from siloom.frontends.onnx.nesting import describe, subgraphs
 from siloom.support.errors import CompileError
+from siloom.support.ort import reason_of
 from siloom.verify.enclosure import is_float
 from siloom.verify.gaps import GAPS
 from siloom.verify.qonnx_package import is_channels_last, is_qonnx, run_qonnx
@@ -96,7 +97,7 @@ class Operator:
                 except Exception as error:  # None of the three has a base class for its errors.
                     if runtime is in_onnxruntime and (not problem or "NOT_IMPLEMENTED" in problem):
                         problem = str(error)
-        detail = problem.partition("\n")[0].rpartition(" : ")[2][:300]
+        detail = reason_of(problem)
         if "not a registered function/op" in detail and self.node.domain:
             cause = f"nothing here says what the source model's {self.node.domain}.{self.op_type} computes"
             raise CompileError(cause, node=self.name, remedy=f"{NO_REFERENCE} --only rtl checks the RTL alone.")

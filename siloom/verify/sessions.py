@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, defs, helper
 from onnx.reference import ReferenceEvaluator
 
 from siloom.frontends.onnx.nesting import subgraphs
 from siloom.frontends.onnx.opsets import RUNTIME_OPSET
+from siloom.support.ort import plain_session
 
 type Kernel = Callable[[Sequence[Any]], list[Any]]
 
@@ -26,14 +26,6 @@ def in_evaluator(model: ModelProto) -> Kernel:
     return run
 
 
-def _session(model: ModelProto) -> Any:
-    settings = onnxruntime.SessionOptions()
-    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    settings.log_severity_level, settings.intra_op_num_threads = 4, 1
-    settings.enable_cpu_mem_arena = False  # Each session would keep its largest tensors.
-    return onnxruntime.InferenceSession(model.SerializeToString(), settings, ["CPUExecutionProvider"])
-
-
 def in_onnxruntime(model: ModelProto) -> Kernel:
     """Types that NumPy lacks, such as int4, cannot cross onnxruntime's Python interface. They cross as float32."""
     graph, (node,) = model.graph, model.graph.node
@@ -43,13 +35,13 @@ def in_onnxruntime(model: ModelProto) -> Kernel:
     for value, cast in zip(graph.input, narrow, strict=True):
         if cast:
             _cast_input(graph, value)
-    session = _session(model)
+    session = plain_session(model)
     given = [_ELEMENTS.get(each.type, TensorProto.UNDEFINED) for each in session.get_outputs()]
     if any(map(_is_narrow, given)):
         for value in (value for value, number in zip(graph.output, given, strict=True) if _is_narrow(number)):
             graph.node.append(helper.make_node("Cast", [value.name], [f"{value.name}:float"], to=TensorProto.FLOAT))
             value.name += ":float"
-        session = _session(model)
+        session = plain_session(model)
     names = [value.name for value in graph.input]
 
     def run(operands: Sequence[Any]) -> list[Any]:

@@ -4,27 +4,17 @@ Real arithmetic would pick other pixels for a resize by 0.6, and the model was t
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from onnx import ModelProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 
 from siloom.dialects.onnx import OnnxOp, static_shape
 from siloom.dialects.onnx.attributes import attribute_to_proto
 from siloom.support.arrays import Array
 from siloom.support.errors import CompileError
+from siloom.support.ort import plain_session, reason_of
 
 _IR_VERSION = 10
-
-
-def plain_session(model: ModelProto) -> Any:
-    """A session that runs each node as it is written. The optimiser would turn an integer `(1/x)*12` into `12/x`."""
-    import onnxruntime  # Most compiles never need it, and it is slow to load.
-
-    settings = onnxruntime.SessionOptions()
-    settings.log_severity_level, settings.intra_op_num_threads = 4, 1
-    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(model.SerializeToString(), settings, ["CPUExecutionProvider"])
 
 
 def run_alone(op: OnnxOp, operands: Sequence[Array | None], **changes: object) -> list[Array]:
@@ -40,8 +30,7 @@ def run_alone(op: OnnxOp, operands: Sequence[Array | None], **changes: object) -
     try:
         return [np.asarray(result) for result in plain_session(model).run(None, {})]
     except Exception as error:  # onnxruntime's errors have no base class of their own.
-        cause = str(error).partition("\n")[0].rpartition(" : ")[2][-300:]
-        raise CompileError(f"onnxruntime cannot run it: {cause}", node=op.node_name) from None
+        raise CompileError(f"onnxruntime cannot run it: {reason_of(error)}", node=op.node_name) from None
 
 
 def nearest_sources(op: OnnxOp, settings: Sequence[Array | None]) -> list[Array]:
