@@ -196,3 +196,22 @@ def test_verilog_that_is_not_understood_is_declined(pattern, replacement, reason
 def test_a_short_image_is_declined():
     with pytest.raises(Declined, match="not exactly the contents"):
         Comparison(*edited("folded", r"\w+\n", "", -1, ".mem"))
+
+
+@pytest.mark.parametrize("entry", [{}, {"memory": {"image": "weights.bin"}}], ids=["covered", "not covered"])
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_verilog_that_is_cut_short_is_refuted(entry, kept):
+    segment, files = edited("folded")
+    (source,) = segment.entry["sources"]
+    files[source] = files[source][: int(kept * len(files[source]))]
+    (obligation,) = circuit.obligations(FabricSegment(segment.entry | entry, files), files)
+    assert obligation.status is Status.REFUTED
+    assert re.search("does not compile|one top module", obligation.reason)
+
+
+def test_a_fixed_latency_other_than_the_manifest_s_is_refuted():
+    segment, files = edited("fixed latency")
+    early = segment.entry | {"latency_cycles": segment.entry["latency_cycles"] - 1}
+    (obligation,) = circuit.obligations(FabricSegment(early, files), files)
+    assert obligation.status is Status.REFUTED
+    assert "the manifest's latency" in obligation.reason

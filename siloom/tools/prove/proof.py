@@ -22,7 +22,7 @@ class Proof:
     samples: Mapping[str, int]
 
     def __bool__(self) -> bool:
-        return all(each.status == Status.PROVED for each in self.obligations)
+        return bool(self.obligations) and all(each.status == Status.PROVED for each in self.obligations)
 
     @property
     def refuted(self) -> list[Obligation]:

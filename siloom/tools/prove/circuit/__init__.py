@@ -13,7 +13,7 @@ from siloom.dialects.interpreter import only_function
 from siloom.dialects.qint.types import is_integer_tensor
 from siloom.support.errors import CompileError
 from siloom.targets.fabric.engines import FabricSegment
-from siloom.tools.prove.circuit.errors import Declined
+from siloom.tools.prove.circuit.errors import Declined, Malformed
 from siloom.tools.prove.circuit.witness import Codes, search
 from siloom.tools.prove.obligation import Obligation, Status
 
@@ -23,6 +23,8 @@ def obligations(segment: FabricSegment, files: Mapping[str, bytes]) -> list[Obli
     if find_spec("pyslang") is None:
         raise CompileError("a proof reads Verilog with pyslang", remedy="Install it with `pip install siloom[prove]`.")
     name = f"{segment.entry['top']}: its Verilog computes its qint function"
+    if malformed := _malformed(segment, files):
+        return [Obligation(name, Status.REFUTED, malformed)]
     if uncovered := _uncovered(segment):
         return [Obligation(name, Status.NOT_ATTEMPTED, uncovered)]
     is_proved, reason, suspects = _attempt(segment, files)
@@ -36,6 +38,17 @@ def obligations(segment: FabricSegment, files: Mapping[str, bytes]) -> list[Obli
     if witness is None:
         return [Obligation(name, Status.NOT_ATTEMPTED, f"{reason}, though no simulated input shows it wrong")]
     return [Obligation(name, Status.REFUTED, f"{witness.reason}: {reason}", segment.by_name(witness.codes))]
+
+
+def _malformed(segment: FabricSegment, files: Mapping[str, bytes]) -> str | None:
+    from siloom.tools.prove.circuit.bench import verilog_of  # They need the extra.
+    from siloom.tools.prove.circuit.reader import compiled
+
+    try:
+        compiled(verilog_of(segment, files), segment.entry["top"])
+    except Declined as declined:
+        return str(declined) if isinstance(declined, Malformed) else None
+    return None
 
 
 def _uncovered(segment: FabricSegment) -> str | None:

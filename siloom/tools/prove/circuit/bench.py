@@ -41,6 +41,10 @@ class _Source(NamedTuple):
     """Within its packet."""
 
 
+def verilog_of(segment: FabricSegment, files: Mapping[str, bytes]) -> list[str]:
+    return [file_of(files, name).decode(errors="replace") for name in segment.entry["sources"]]
+
+
 class Bench:
     """`sources` and `sinks` are the streams of the ports, and `done` rises a while after every sample has come out.
 
@@ -60,9 +64,8 @@ class Bench:
             driven[f"{port.name}_tready"] = self._ready(port, count)
 
         inputs = {x.name: driven.get(x.name) or net.constant(0, x.bits) for x in pins(entry) if x.is_input}
-        texts = [file_of(files, name).decode(errors="replace") for name in entry["sources"]]
         images = {PurePosixPath(name).name: file_of(files, name) for name in entry["images"]}
-        outputs = Design(net, texts, images, entry["top"], inputs, clock).pins
+        outputs = Design(net, verilog_of(segment, files), images, entry["top"], inputs, clock).pins
         if any(x.name not in outputs or outputs[x.name].width != x.bits for x in pins(entry) if not x.is_input):
             raise Declined("the top module's outputs are not those of the manifest")
 

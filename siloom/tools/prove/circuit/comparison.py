@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from siloom.artifacts.pins import is_fixed
 from siloom.artifacts.ports import Port
 from siloom.dialects import interpreter, qint
 from siloom.support.arrays import Array
@@ -102,6 +103,9 @@ class Comparison:
         cycles, meant = streams.moves(sink), self._meant[output].ravel()
         if len(cycles) != self._samples * port.beats:
             return Mismatch(f"{port.name} gives {len(cycles)} beats for {self._samples} samples")
+        entry = self._segment.entry
+        if is_fixed(entry) and (cycles != streams.moves(self._bench.sources[0]) + entry["latency_cycles"]).any():
+            return Mismatch(f"{port.name} does not have the manifest's latency")
         ends = np.arange(1, len(cycles) + 1) % port.packet == 0
         if (last := self._bench.lasts.get(port.name)) and (
             last not in self._trace or (self._trace[last][cycles] != ends).any()

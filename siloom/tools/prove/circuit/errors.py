@@ -3,3 +3,7 @@
 
 class Declined(Exception):
     """Nothing was shown, for the reason given. It says nothing about whether the design is right."""
+
+
+class Malformed(Declined):
+    """The Verilog is no design at all."""

@@ -11,7 +11,7 @@ from pyslang import DiagnosticEngine
 from pyslang.ast import Compilation, ExpressionKind, StatementKind
 from pyslang.syntax import SyntaxTree
 
-from siloom.tools.prove.circuit.errors import Declined
+from siloom.tools.prove.circuit.errors import Declined, Malformed
 from siloom.tools.prove.circuit.expressions import Expressions, unread
 from siloom.tools.prove.circuit.netlist import Memory, Netlist, Node, Op, Stream
 
@@ -39,11 +39,8 @@ class Design:
     ) -> None:
         self.net, self.images, self.clock, self.lanes = net, images, clock, dict(_lanes(sources))
         self.pending: list[Callable[[], None]] = []
-        compilation = _compiled(sources)
-        instances = list(compilation.getRoot().topInstances)
-        if [each.name for each in instances] != [top]:
-            raise Declined(f"{top} is not the Verilog's one top module")
-        (instance,) = instances
+        compilation = compiled(sources, top)
+        (instance,) = compilation.getRoot().topInstances
         ports = _ports(instance)
         wanted = {port.name: port.type.bitWidth for port in ports if port.direction.name == "In"}
         if wanted != {name: node.width for name, node in inputs.items()}:
@@ -54,7 +51,7 @@ class Design:
         self.pins = {port.name: module.named(port.internalSymbol) for port in ports if port.name not in inputs}
 
 
-def _compiled(sources: Sequence[str]) -> Compilation:
+def compiled(sources: Sequence[str], top: str) -> Compilation:
     compilation = Compilation()
     for text in sources:
         code = _COMMENT.sub(lambda found: found[0].replace("`", "") if found[1] else found[0], text)
@@ -63,7 +60,9 @@ def _compiled(sources: Sequence[str]) -> Compilation:
         compilation.addSyntaxTree(SyntaxTree.fromText(text))
     if errors := [each for each in compilation.getAllDiagnostics() if each.isError()]:
         report = DiagnosticEngine.reportAll(compilation.sourceManager, errors[:1])
-        raise Declined(f"the Verilog does not compile: {report.strip().splitlines()[0]}")
+        raise Malformed(f"the Verilog does not compile: {report.strip().splitlines()[0]}")
+    if [each.name for each in compilation.getRoot().topInstances] != [top]:
+        raise Malformed(f"{top} is not the Verilog's one top module")
     return compilation
 
 
