@@ -106,9 +106,10 @@ def test_columns_are_found_by_the_titles_of_the_calibration_table(tmp_path):
     built = compiled(one_input(lambda g, x: dense(g, x, 4, 2)), table("pt,eta,phi,mass", TYPICAL[:, :4]))
     expected = built.run(NEW[:5, :4])["y"]
     assert np.array_equal(built.run(table("Mass,label,phi,pt,eta", NEW[:5, [3, 7, 2, 0, 1]]))["y"], expected)
-    assert np.array_equal(built.run(table("pt,b,c,d", NEW[:5, :4]))["y"], expected)
-    with pytest.raises(CompileError, match=r"(?s)'eta' is not the column that it was.*'mass' is missing"):
-        built.run(table("eta,pt,phi,m", NEW[:5, :4]))
+    assert np.array_equal(built.run(table("", NEW[:5, :4]))["y"], expected)
+    for titles in ("eta,pt,phi,m", "pt,eta,phi,label", "mass_gev,phi_rad,eta_1,pt_gev"):
+        with pytest.raises(CompileError, match=r"had a column '(mass|pt)', and this table has none"):
+            built.run(table(titles, NEW[:5, :4]))
 
 
 def beside_a_layer(g, x):

@@ -55,10 +55,10 @@ def pick_columns(titles: Sequence[str], tensors: Sequence[Tensor], where: str) -
             f"{where}: the title {titles[stray.column]!r} is out of the model's order, and the others do not settle it",
             remedy=f"Title each column as the element that it holds: {owners[0]}[0] and so on.",
         )
-    if len(keys) == len(known) and (moved := [i for i, key in enumerate(keys) if key in known and key != known[i]]):
+    if len(keys) == len(known) and any(keys) and (missing := [key for key in known if key not in keys]):
         raise CompileError(
-            f"{where}: {titles[moved[0]]!r} is not the column that it was in the calibration data",
-            remedy=f"Give the columns the titles that they had there: {min(set(known) - set(keys))!r} is missing.",
+            f"{where}: the calibration data had a column {missing[0]!r}, and this table has none",
+            remedy="Give the columns the titles that they had there, or delete the header to take them in order.",
         )
     return None
 
