@@ -1,6 +1,7 @@
 """A compiled model: its manifest and its files, whether fresh from the compiler or read from a build directory."""
 
 import html
+import warnings
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -56,6 +57,7 @@ class Design(Build):
         `engine` is "model", the bit-exact software model, "cpp", its emulator, or "rtl", which simulates the hardware.
         That one takes the settings `simulator`, `stall_percent` and `waveform`. "board" takes `port` and `timeout`.
         Data outside the design's range is refused, unless `clip` lets it saturate. `notify` is told what was clipped.
+        With neither, what is clipped by too little to be refused gives a warning.
         """
         if settings.get("waveform") is not None:
             settings["waveform"] = Path(settings["waveform"])
@@ -63,9 +65,11 @@ class Design(Build):
         with guarding(inputs):
             check_outputs(*self.program.waveforms(how))
             results = self.program.run(list(load_samples(inputs, self.inputs).values()), how, check=check)
-        if notify:
-            for notice in check.notices:
+        for notice in check.notices:
+            if notify:
                 notify(notice)
+            elif not clip:
+                warnings.warn(notice, stacklevel=2)
         return {tensor.name: _as_given(array, tensor) for tensor, array in zip(self.outputs, results, strict=True)}
 
     def verify(self, inputs: Samples | None = None, **settings: Any) -> "Verification":

@@ -52,9 +52,9 @@ class RangeCheck:
         name, declared = port.tensor.name, self._types.get(port.tensor.name)
         if not has_limits(port, declared):
             return
-        # The extremes are far quicker to find than each value's code. Only a port of one bit may have a gap.
+        # The extremes are far quicker to find than each value's code. Only a bipolar port has a gap.
         extremes = np.array([values.min(), values.max()]).reshape(2, *(1,) * len(port.tensor.shape))
-        if port.bits > 1 and not _outside(port, extremes, declared).any():
+        if not is_bipolar(declared) and not _outside(port, extremes, declared).any():
             return
         if not (outside := _outside(port, values, declared)).any():
             return
@@ -64,7 +64,9 @@ class RangeCheck:
         elif declared is None:  # Only a tensor that indexes has a port narrower than its type.
             limits, remedy = f"the indices of its table ({low} to {high})", BAD_INDEX
         else:
-            limits = f"its --input-type {declared} ({low:.10g} {'or' if port.bits == 1 else 'to'} {high:.10g})"
+            limits = (
+                f"its --input-type {declared} ({low:.10g} {'or' if port.max - port.min == 1 else 'to'} {high:.10g})"
+            )
             remedy = "Scale the data, or compile with a wider --input-type. --clip saturates such values."
         if not self._clip:
             where = tuple(np.argwhere(outside)[0])

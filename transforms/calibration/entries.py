@@ -114,7 +114,7 @@ def seen_range(samples: Array) -> tuple[Array, Array]:
     Pixels are of one kind: one at the border that stayed dark in these samples may well be as bright as any other.
     """
     low, high = samples.min(axis=0).astype(np.float64), samples.max(axis=0).astype(np.float64)
-    alike = np.median(high - low) > (high.max() - low.min()) / 2
+    alike = np.quantile(high - low, 0.5, method="lower") > (high.max() - low.min()) / 2
     if low.size > MOST_FEATURES or (alike and np.unique(spread([samples], PIXEL_LEVELS)[0]).size <= PIXEL_LEVELS):
         return np.asarray(low.min()), np.asarray(high.max())
     return low.ravel(), high.ravel()
