@@ -18,6 +18,7 @@ from siloom.support.rounding import ROUNDINGS
 from siloom.tools.integration.systems import pynq_driver
 
 HERE = Path(__file__).parent
+NORMAL = np.random.default_rng(0).normal(size=(50, 2))
 
 
 def two_by_two():
@@ -86,7 +87,8 @@ def test_the_driver_rounds_as_the_ports_do():
     ("options", "fine", "far"),
     [
         ({"input_types": "ufixed<8,0>"}, [0, 0.999], [0, 1]),
-        ({"calibration": np.random.default_rng(0).normal(size=(50, 2))}, [0.5, -2], [0.5, -20]),
+        ({"input_types": "bipolar"}, [-1, 1], [0, 1]),
+        ({"calibration": NORMAL}, [0.5, -2], [0.5, -20]),
     ],
 )
 def test_the_driver_knows_the_data_that_run_refuses(options, fine, far):
@@ -97,6 +99,43 @@ def test_the_driver_knows_the_data_that_run_refuses(options, fine, far):
     assert [port.is_outside(sample, design.manifest["model"]) for sample in (fine, far)] == [False, True]
     with pytest.raises(siloom.CompileError, match="sample 1"):
         design.run([fine, far])
+
+
+def test_the_driver_refuses_a_flag_that_is_neither_0_nor_1():
+    g = Graph()
+    model = g.model(y=g.op("ReduceSum", g.input("x", [1, 2], np.float32), [1]))
+    manifest = siloom.compile(model, calibration=NORMAL > 0, force=True, bus_width=32).manifest
+    port = pynq_driver.Port(manifest["inputs"][0])
+    assert [port.is_outside(sample, manifest["model"]) for sample in ([0, 1], [0.4, 1])] == [False, True]
+
+
+def standardising():
+    g = Graph()
+    x = g.op("Div", g.input("x", [1, 2], np.float32), np.float32([1, 900]))
+    model = g.model(y=g.op("MatMul", x, np.float32([[1], [2]])))
+    design = siloom.compile(model, calibration=NORMAL * [1, 900], bus_width=32, cycles=2)
+    return design, pynq_driver.Port(design.manifest["inputs"][0])
+
+
+def test_the_driver_refuses_a_small_feature_that_is_far_out_and_data_that_is_faint():
+    design, port = standardising()
+    model, usual = design.manifest["model"], NORMAL * [1, 900]
+    assert [port.is_outside(sample, model) for sample in ([1, 1500], [100, 1500])] == [False, True]
+    assert [port.is_faint(samples, model) for samples in (usual, usual / 255)] == [False, True]
+    for refused, words in (([[100, 1500]], "lies outside"), (usual / 255, "times the RMS")):
+        with pytest.raises(siloom.CompileError, match=words):
+            design.run(refused)
+    with pytest.warns(UserWarning, match="clips 1 value"):
+        design.run([[7, 1500]])
+
+
+def test_the_driver_refuses_a_sample_with_its_axes_in_another_order():
+    g = Graph()
+    design = siloom.compile(g.model(y=g.op("Relu", g.input("x", [1, 3, 2, 2]))), bus_width=32)
+    port, sample = pynq_driver.Port(design.manifest["inputs"][0]), np.arange(12).reshape(3, 2, 2)
+    assert np.array_equal(port.encode(sample), port.encode(sample.ravel()))
+    with pytest.raises(ValueError, match=r"has the shape \(2, 2, 3\)"):
+        port.encode(sample.T)
 
 
 @pytest.mark.parametrize("board", ["pynq-z2", "kv260"])

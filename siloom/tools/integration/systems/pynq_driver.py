@@ -17,7 +17,8 @@ import numpy as np
 
 _GPIO_DATA, _GPIO2_DATA = 0x0, 0x8
 _PAGE = 4096
-_MOST_CHANGE = 0.1
+_MOST_CHANGE, _GROSS_CHANGE, _FLAG_TOLERANCE = 0.1, 0.5, 2**-10
+_FAINT, _FEWEST_FAINT = 1 / 4, 16
 
 
 def _half_ceil(x: Any) -> Any:
@@ -51,9 +52,15 @@ class Port:
         self.scale, self.offset, self.zero = (np.array(entry[key], "f8") for key in ("scale", "offset", "zero_point"))
         self.plain = self.dtype.kind in "iub" and np.all(self.scale == 1) and not (self.offset.any() or self.zero.any())
 
+    def _shaped(self, sample: Any) -> Any:
+        """It may be flat, or lack axes of length 1."""
+        if np.squeeze(sample).shape not in (tuple(n for n in self.shape if n != 1), (self.size,)):
+            raise ValueError(f"a sample of {self.entry['tensor']!r} has the shape {np.shape(sample)}, not {self.shape}")
+        return np.reshape(sample, self.shape)
+
     def encode(self, values: Any) -> Any:
         """Values out of range saturate."""
-        values = np.reshape(values, self.shape)
+        values = self._shaped(values)
         if not (self.plain and values.dtype.kind in "iub"):
             moved = values.astype("f8") - self.offset
             # A value that vanishes beside the offset keeps its side, since a code may change at zero.
@@ -70,16 +77,30 @@ class Port:
     def is_outside(self, values: Any, model: Mapping[str, Any]) -> bool:
         """Whether a sample saturates by more than is meant to happen. `model` is the manifest's entry of that name."""
         name, low, high = (self.entry[key] for key in ("tensor", "min", "max"))
-        steps = ((np.reshape(values, self.shape).astype("f8") - self.offset) / self.scale + self.zero).ravel()
-        if self.dtype.kind in "iu" or any(x["tensor"] == name and "type" in x for x in model["inputs"]):
+        steps = ((self._shaped(values).astype("f8") - self.offset) / self.scale + self.zero).ravel()
+        declared = next((x["type"] for x in model["inputs"] if x["tensor"] == name and "type" in x), "")
+        if declared.strip().lower() == "bipolar" and not np.all(values):
+            return True  # Zeros and ones would become all ones.
+        if self.dtype.kind in "iu" or declared:
             # A fixed-point type such as ufixed<8,0> is meant for all of [0, 1), though its top half step rounds up.
             return bool(steps.min() <= low - 0.5 or steps.max() >= high + (1 if self.scale.max() < 1 else 0.5))
         if (seen := model.get("calibrated", {}).get("seen", {}).get(name)) is None:
             return False  # The model's own quantiser saturates, as it is specified to.
+        if any(each.get("flag") and name in each["inputs"] for each in model["calibrated"]["ranges"]):
+            return bool(np.abs(steps - np.clip(np.rint(steps), low, high)).max() > _FLAG_TOLERANCE)
         values, codes = np.ravel(values).astype("f8"), np.clip(steps, low - 0.5, high + 0.5)
         unseen = np.linalg.norm(values - np.clip(values, *seen)) / (np.linalg.norm(values) or 1)
         lost = np.linalg.norm(steps - codes) / (np.linalg.norm(steps.reshape(self.shape) - self.zero) or 1)
-        return bool(min(unseen, lost) > _MOST_CHANGE)
+        return bool(lost > _MOST_CHANGE if unseen > _MOST_CHANGE else unseen > 0 and lost > _GROSS_CHANGE)
+
+    def is_faint(self, samples: Any, model: Mapping[str, Any]) -> bool:
+        """Whether a run's data is so far below any calibration sample that rounding loses much of it."""
+        least, _ = model.get("calibrated", {}).get("rms", {}).get(self.entry["tensor"], (0, 0))
+        if np.sqrt(np.mean(np.square(samples, dtype="f8"))) >= _FAINT * least:
+            return False
+        steps = np.array([self._shaped(sample) / self.scale for sample in samples])
+        lost = np.linalg.norm(steps - np.rint(steps))
+        return bool(np.count_nonzero(steps) >= _FEWEST_FAINT and lost > _MOST_CHANGE * np.linalg.norm(steps))
 
     def decode(self, codes: Any) -> Any:
         axes = self.entry["axes"]
@@ -127,7 +148,7 @@ class Accelerator:
     def run(self, inputs: Any, clip: bool = False) -> dict[str, Any]:
         """The outputs by name. `inputs` maps names to arrays, or is the only one. Samples lie along the first axis.
 
-        A sample outside its input's type, or far outside its calibrated range, is refused unless `clip` is set.
+        Data outside its input's type, or far above or below its calibrated range, is refused unless `clip` is set.
         """
         names = [port.entry["tensor"] for port in self.inputs]
         given = inputs if isinstance(inputs, Mapping) else {names[0]: inputs}
@@ -138,6 +159,8 @@ class Accelerator:
             for index, sample in enumerate(array):
                 if port.is_outside(sample, self.manifest["model"]):
                     raise ValueError(f"sample {index} lies outside the range of {name!r}: clip=True saturates it")
+            if len(array) and port.is_faint(array, self.manifest["model"]):
+                raise ValueError(f"{name!r} is far smaller than the calibration data: clip=True runs it as it is")
         rows = [self._infer([array[index] for array in arrays]) for index in range(len(arrays[0]))]
         return {port.entry["tensor"]: np.array([row[i] for row in rows]) for i, port in enumerate(self.outputs)}
 
