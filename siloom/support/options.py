@@ -210,7 +210,7 @@ class Options:
         spelling="--pass",
     )
     dump_ir: str | PathLike[str] | None = option(
-        None, CONTROL, "write the IR after each pass, without weights, to numbered files", "DIR", level=None
+        None, CONTROL, "write the IR after each pass, without long arrays, to numbered files", "DIR", level=None
     )
 
     def __post_init__(self) -> None:
