@@ -107,6 +107,16 @@ def _simple(name: str, quickly: Callable[[Array], Array], **shape: Any) -> Curve
     return Curve(name, quickly, _by_mpmath(getattr(_precise, name.lower())), **shape)
 
 
+def _wave(name: str, quickly: Callable[[Array], Array], **shape: Any) -> Curve:
+    """An inverse function may give it a multiple of pi to the last bit, as in cos(3 asin(1/2)), which is zero."""
+
+    def precisely(x: Any) -> Any:
+        y = getattr(_precise, name.lower())(x)
+        return y * (abs(y) > _precise.ldexp(min(abs(x), 2**32), -2 * _SHORT))
+
+    return Curve(name, quickly, _by_mpmath(precisely), **shape)
+
+
 def power(exponent: Fraction) -> Curve:
     """x to a constant power."""
     whole = exponent.denominator == 1
@@ -170,7 +180,7 @@ CURVES = {
     "Atanh": _simple("Atanh", np.arctanh),
     "Sinh": Curve("Sinh", np.sinh, _by_mpmath(_precise.sinh, saturates=True)),
     "Cosh": Curve("Cosh", np.cosh, _by_mpmath(_precise.cosh, saturates=True), _from_zero, (0.0,), None, (1.0, 1.0)),
-    "Sin": _simple("Sin", np.sin, rising=lambda x: np.cos(x) > 0, breaks=(_QUARTER_TURN,), **_WAVE),
-    "Cos": _simple("Cos", np.cos, rising=lambda x: np.sin(x) < 0, breaks=(0.0,), **_WAVE),
-    "Tan": _simple("Tan", np.tan, breaks=(_QUARTER_TURN,), period=math.pi),
+    "Sin": _wave("Sin", np.sin, rising=lambda x: np.cos(x) > 0, breaks=(_QUARTER_TURN,), **_WAVE),
+    "Cos": _wave("Cos", np.cos, rising=lambda x: np.sin(x) < 0, breaks=(0.0,), **_WAVE),
+    "Tan": _wave("Tan", np.tan, breaks=(_QUARTER_TURN,), period=math.pi),
 }

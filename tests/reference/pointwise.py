@@ -19,13 +19,14 @@ def pointwise(function):
 
 
 def precisely(function):
-    """To 400 bits. A result within 300 bits of a number of 100 is that number, as log(exp(x)) is x."""
+    """To 400 bits. A result within 300 bits of a number of 100 is that number, as log(exp(x)) is x and sin(pi) 0."""
 
     def apply(x):
         with mpmath.workprec(400):
             y = function(mpmath.mpf(x.numerator) / x.denominator)
             short = mpmath.fadd(y, 0, prec=100)
             y = short if mpmath.almosteq(y, short, mpmath.ldexp(1, -300), 0) else y
+            y *= not (function in (mpmath.sin, mpmath.cos, mpmath.tan) and abs(y) < 2.0**-300 < abs(x) ** 4)
         return Fraction(*map(int, mpmath.libmp.to_rational(y._mpf_)))
 
     return apply
