@@ -44,6 +44,17 @@ def _wide_pads(op: Node, operands: list[Any], run: Run) -> Any:
     return y
 
 
+def _same_maxima(op: Node, operands: list[Any], run: Run) -> Any:
+    """Only in float32 does onnxruntime refuse `SAME` where windows leave gaps. A maximum is the same in any type."""
+    if (
+        len(op.node.output) > 1
+        or operands[0].dtype != np.float32
+        or not op.attribute("auto_pad", "").startswith("SAME")
+    ):
+        return None
+    return run(operands[0].astype(np.float64)).astype(np.float32)
+
+
 def _zero_points_by_channel(op: Node, operands: list[Any], run: Run) -> Any:
     """onnxruntime takes no zero point for each channel of the weights. Each takes away a multiple of a window's sum."""
     if len(operands) < 4 or np.size(operands[3]) == 1:
@@ -74,7 +85,7 @@ def _signed_factors(zero_points: dict[int, int], result_zero: int | None = None)
 
 GAPS: dict[str, Sequence[Filler]] = {
     "AveragePool": [_wide_pads],
-    "MaxPool": [_wide_pads],
+    "MaxPool": [_wide_pads, _same_maxima],
     "MatMulInteger": [_signed_factors({0: 2, 1: 3})],
     "ConvInteger": [_zero_points_by_channel, _signed_factors({0: 2, 1: 3})],
     "QLinearConv": [_signed_factors({0: 2, 3: 5}, 7)],
