@@ -102,6 +102,7 @@ class Checker(Runner):
         self.exact = {} if self.calibrated else reference.evaluate(case.model, case.inputs, self.state, object)
         self.expected = {name: self._at_port(name, values).astype(float) for name, values in self.exact.items()}
         self.text = self.inputs = self.outputs = self.program = None
+        self.hasty = last == "model" and not thorough
 
     def _at_port(self, name, values):
         if not (kind := self.case.options.get("output_types", {}).get(name)):
@@ -152,7 +153,7 @@ class Checker(Runner):
         return isinstance(kind, flow.StreamType) or isinstance(getattr(kind, "element_type", None), qint.IntType)
 
     def _check_onnx(self, module):
-        if self.calibrated:
+        if self.calibrated or self.hasty:
             return
         first = 0 if self.state else -1
         last = {name: array[first:] for name, array in self.case.inputs.items()}
@@ -320,7 +321,9 @@ def _check_on_fabric(case, thorough, last):
     design = _compile(checker := Checker(case, thorough, last))
     if design and checker.result.verdict in ("exact", "no hardware"):  # A graph that passes its inputs on needs none.
         _check_values(design, checker)
-    peer.check_with_onnxruntime(design or peer.design_of(checker.program, checker.model, case.options), case.inputs)
+    first = -1 if checker.hasty and checker.result.verdict == "exact" else 0  # The reference has judged every sample.
+    inputs = {name: samples[first:] for name, samples in case.inputs.items()}
+    peer.check_with_onnxruntime(design or peer.design_of(checker.program, checker.model, case.options), inputs)
     if design and design.manifest["sources"]:
         _check_emulator(design, checker)
         _check_rtl(design, checker)
