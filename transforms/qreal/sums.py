@@ -172,6 +172,7 @@ def _fit(
     slopes = floats(np.array(gains, object))
     if max(np.abs(slopes).max() * np.abs(points).max(), abs(float(offset))) > 2**20:
         return None
+    low, high = max(low, -(2**52)), min(high, 2**52)  # No float holds the limits of a rounding that has none.
     values, error = points @ slopes + float(offset), 2.0**-24
     codes, upper = (np.clip(mode.floats(values + e) + zero, low, high).astype(np.int64) for e in (-error, error))
     close = np.flatnonzero(codes != upper)
@@ -259,7 +260,7 @@ def _fit_by_counting(
     points = prod(hi - lo + 1 for lo, hi in ranges)
     spread = sum(abs(float(gain)) * (hi - lo) for gain, (lo, hi) in zip(gains, ranges, strict=True))
     # At this shift about one combination is expected within the error of a boundary.
-    first = int(log2(2 * total.error * points * min(1, (high - low + 1) / max(spread, 1)) + 1))
+    first = int(log2(2 * total.error * points * min(high - low + 1, max(spread, 1)) / max(spread, 1) + 1))
     ties = cache(lambda: near.count(near.total.sure_shift(), near.total.error))
     for shift in range(first + 1, min(sure, MAX_LONG_SHIFT), 3):
         tied = near.count(shift, total.error) != 0
