@@ -185,7 +185,9 @@ class SelectOp(PointwiseOp):
     def enclose(self, *operands: Span) -> Span:
         test, a, b = operands
         unknown = test.low * 0
-        either = np.minimum(a.low, b.low) + unknown, np.maximum(a.high, b.high) + unknown, np.True_, np.True_
+        switches = test.rises | test.falls | np.isnan(unknown)
+        turns = switches | a.rises | b.rises, switches | a.falls | b.falls
+        either = np.minimum(a.low, b.low) + unknown, np.maximum(a.high, b.high) + unknown, *turns
         decided = [test.low > 0, test.high < 1]
         return Span(*(np.select(decided, [x, y], z) for x, y, z in zip(a, b, either, strict=True)))
 

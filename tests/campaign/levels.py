@@ -221,7 +221,7 @@ REFUSALS = {
     "a quotient of too wide a range": ("its error bound needs a table of over", lambda case: True),
     "ties at a scaled input": ("round some ties the wrong way", lambda case: True),
     "scales too far apart": ("no common scale within", lambda case: True),
-    "a function with too many steps": ("too often to be tabulated|too many values for a table", lambda case: True),
+    "a function with too many steps": ("too often to be tabulated", lambda case: True),
 }
 """What a graph may be refused for: the error's words, and the graphs. A campaign fails if it has more than a few."""
 
