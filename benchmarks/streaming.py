@@ -133,7 +133,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="*", metavar="MODEL.onnx:CYCLES")
     given = [text.rpartition(":") for text in parser.parse_args().models]
-    cases = {path: (partial(onnx.load, path), int(cycles)) for path, _, cycles in given} or GENERATED
+    cases = {f"{path}:{cycles}": (partial(onnx.load, path), int(cycles)) for path, _, cycles in given} or GENERATED
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         rows = [pool.apply(measure, (name, *case)) for name, case in cases.items()]
     header = ["model", "interval", "latency", "multipliers", "busy", "compile, CPU s", "MB", "1,000 samples, CPU s"]
